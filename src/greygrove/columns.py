@@ -33,12 +33,14 @@ Level = str | int | float | bool
 
 MAX_LEVELS = 250
 UNSEEN = -1.0
+# In seconds, as times are encoded.
+DAY = 86400
+TIME_UNITS = (DAY, 3600, 60, 1)
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|mrn)$|^id[\W_])|[a-z](ID|Id)$")
 
 _FEW_LEVELS = 20
 _FEW_WORDS = 3
 _LARGEST_EXACT = 2**53
-_TIME_STEPS = (86400, 3600, 60, 1)
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _DATES = ("datetime64", "datetime", "date")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -87,6 +89,11 @@ class Column:
     def has_levels(self) -> bool:
         """Whether the values are levels, with or without an order."""
         return self.kind in ("categorical", "ordered")
+
+    @property
+    def has_order(self) -> bool:
+        """Whether a value can rise or fall. Booleans can, and other unordered levels cannot."""
+        return self.kind != "categorical" or set(self.levels) <= {False, True}
 
     @property
     def is_date(self) -> bool:
@@ -140,7 +147,7 @@ class Column:
         if self.has_levels or not len(x := np.sort(x[np.isfinite(x)])):
             return None
         # Days count from the first value, since midnight in a time zone is not a multiple of one.
-        steps, start = (_TIME_STEPS, np.floor(x[0])) if self.is_date else ((1,), 0)
+        steps, start = (TIME_UNITS, np.floor(x[0])) if self.is_date else ((1,), 0)
         step = next((step for step in steps if not ((x - start) % step).any()), 0)
         return Extent(float(x[0]), float(x[len(x) // 2]), float(x[-1]), step)
 

@@ -165,10 +165,6 @@ class Line:
         return f"{self.test.wording}, if {above}" if above else self.test.wording
 
 
-def holds(step: Condition, values: np.ndarray) -> np.ndarray:
-    return step.holds(values)
-
-
 def with_test(lines: tuple[Line, ...], old: Line, test: Condition | Slope) -> tuple[Line, ...]:
     """The lines with another test in one of them, and so above those that hang from it."""
     new, depth = Line(test, old.under), len(old.under) + 1

@@ -5,9 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from greygrove.columns import Column
-
-_TIME_UNITS = (1, 60, 3600, 86400)
+from greygrove.columns import TIME_UNITS, Column
 
 
 def column_cuts(
@@ -74,7 +72,7 @@ def short_numbers(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 def round_times(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """A midnight in each gap of seconds if there is one; else a full hour, minute or second."""
     cuts = high
-    for unit in _TIME_UNITS:
+    for unit in reversed(TIME_UNITS):
         rounded = np.floor((low + high) / 2 / unit + 0.5) * unit
         cuts = np.where((low < rounded) & (rounded <= high), rounded, cuts)
     return cuts

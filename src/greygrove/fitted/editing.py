@@ -10,7 +10,7 @@ import numpy as np
 
 from greygrove._checks import whole_number
 from greygrove._types import Label
-from greygrove.columns import Column
+from greygrove.columns import DAY, Column
 from greygrove.fitted.blanks import term_texts, with_usual_blank
 from greygrove.fitted.form import Form, FormMixin
 from greygrove.fitted.parsing import UnknownLevel, cut_at, parse, parse_line
@@ -141,7 +141,7 @@ class EditMixin(FormMixin):
             if column.has_levels:
                 return x
             if column.is_date:
-                return math.floor(x / 86400 + 0.5) * 86400.0
+                return math.floor(x / DAY + 0.5) * float(DAY)
             text, is_below = cut_text(column, x)
             # Halves go up, so that a cut between two whole numbers still parts the same rows.
             number = float(text) + abs(float(text)) * 1e-15

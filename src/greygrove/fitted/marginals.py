@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, logit, rel_entr
 
 from greygrove._engine.threads import blocks, over_parts
-from greygrove.columns import MAX_LEVELS, UNSEEN, Column, Level, Schema
+from greygrove.columns import DAY, MAX_LEVELS, UNSEEN, Column, Level, Schema
 from greygrove.rules import TRUE, Condition
 
 # A longer table gives its quantiles from a fixed sample, and only its ends from all rows.
@@ -20,7 +20,6 @@ _PARTS = 20
 _SLACK = 0.005
 # A column has drifted if its stability index is above the first, and its p-value below the second.
 _DRIFTED, _CHANCE = 0.1, 0.001
-_DAY = 86400
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class Marginal:
         """The lowest and highest round values that are surely within the range of training."""
         low, second, *_, last_but_one, high = self.quantiles
         rounding = 10 ** np.floor(np.log10(high / 10 - low / 10)) if high > low else 0
-        if rounding <= self.step or self.step == _DAY:
+        if rounding <= self.step or self.step == DAY:
             return low, high
         inner = (round(x, -int(np.log10(rounding))) for x in (low + rounding, high - rounding))
         return min(next(inner), second), max(next(inner), last_but_one)
@@ -238,7 +237,7 @@ def _rounded(
 ) -> np.ndarray:
     """To the largest power of ten within ``width``. Whole numbers stay whole, and days days."""
     if column.is_date:
-        unit = np.where((width >= _DAY) | (step == _DAY), _DAY, 1)
+        unit = np.where((width >= DAY) | (step == DAY), DAY, 1)
         return to_whole(x / unit) * unit
     decimals = -np.floor(np.log10(np.maximum(width, np.abs(x) * 1e-14).clip(step or 1e-290)))
     fine, coarse = 10 ** decimals.clip(0), 10 ** (-decimals).clip(0)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from greygrove._types import Label
-from greygrove.columns import Column, Extent
+from greygrove.columns import DAY, Column, Extent
 from greygrove.fitted.marginals import Marginal
 from greygrove.rules import TRUE, UNDECIDED, Condition, Rule, cell_text
 from greygrove.terms import Test, breakpoints_of
@@ -18,7 +18,6 @@ from greygrove.terms import Test, breakpoints_of
 # Where any value may matter, so many quantiles of the reference rows are tried first.
 _QUANTILES = 24
 _MAX_BETWEEN = 1000
-_DAY = 86400
 # A number that is not whole may go this share of its change too far.
 _EXCESS = 0.01
 
@@ -149,7 +148,7 @@ class Options:
         # Whole values leave cuts at halves or whole numbers, and days leave them at midnight.
         cuts = breakpoints_of(self.tests)
         if self.column.is_date:
-            return 1 if np.mod(cuts, _DAY).any() else _DAY
+            return 1 if np.mod(cuts, DAY).any() else DAY
         is_whole = not (self.now % 1 > 0 or np.mod(cuts, 0.5).any())
         return float(is_whole or isinstance(self.cell, int | np.integer))
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from greygrove.columns import Column, Level, Schema, folded
+from greygrove.columns import DAY, Column, Level, Schema, folded
 from greygrove.frames import composed, find
 from greygrove.lines import Slope
 from greygrove.rules import Condition, just_above
@@ -84,7 +84,7 @@ def cut_at(column: Column, value: object, *, above: bool = False) -> float:
         kind = "a date such as 2024-03-01" if column.is_date else "a finite number"
         raise ValueError(f"A cut in {column.name!r} must be {kind}, not {value!r}.")
     if column.is_date:  # a day without a time means the whole day
-        length = 1e-6 if ":" in str(value) else 86400
+        length = 1e-6 if ":" in str(value) else DAY
         return cut + length if above else cut
     return just_above(cut) if above else cut
 

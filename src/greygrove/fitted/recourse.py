@@ -353,7 +353,7 @@ def _signs(form: Form, directions: Mapping[Label, int]) -> dict[Column, int]:
     for column, sign in signs.items():
         if sign not in (1, 0, -1):
             raise ValueError(f"directions takes 1, -1 or 0, not {sign!r} for {column.name!r}.")
-        if sign and column.kind == "categorical" and not set(column.levels) <= {False, True}:
+        if sign and not column.has_order:
             raise ValueError(f"The levels of {column.name!r} have no order, and so no direction.")
     return signs
 

@@ -105,7 +105,7 @@ def limits_of(outline: BaseOutline, training: Training, size: int) -> Limits:
         column = _column(schema, name, "monotone")
         if sign not in (1, 0, -1):
             raise ValueError(f"monotone takes 1, -1 or 0, not {sign!r} for {name!r}.")
-        if sign and column.kind == "categorical" and not set(column.levels) <= {False, True}:
+        if sign and not column.has_order:
             raise ValueError(f"The levels of {name!r} have no order, so it cannot be monotone.")
         if sign and n_classes > 2:
             raise ValueError("monotone needs one output: a number, or one class's probability.")

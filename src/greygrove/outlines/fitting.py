@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from greygrove._engine.threads import one_blas_thread, over_parts, slices
 from greygrove._engine.training import Training
-from greygrove.columns import Column
+from greygrove.columns import TIME_UNITS, Column
 from greygrove.lines import Line, Slope, with_test
 from greygrove.links import LOG, Link
 from greygrove.metrics import negligible_gain, unit_of
@@ -33,7 +33,6 @@ _PRICE_OF_A_LINE, _SHRUNK = 2.0, 4.0
 _SLIGHT_ALPHA = 0.1
 # The share of the loss that a shorter cut or knot may add, and that all shorter weights may.
 SLACK, _WEIGHTS_SLACK = 3e-4, 1e-3
-_TIME_UNITS = (86400, 3600, 60, 1)
 
 
 class WeightedLines(NamedTuple):
@@ -300,7 +299,7 @@ def _in_reading_order(draft: Draft) -> list[int]:
 def _near(column: Column, value: float, width: float) -> Iterator[float]:
     """Round numbers or times beside a value, from the coarsest on; last the value itself."""
     if column.is_date:
-        for unit in (unit for unit in _TIME_UNITS if unit <= max(width, 1)):
+        for unit in (unit for unit in TIME_UNITS if unit <= max(width, 1)):
             yield from _both_sides(value, round(value / unit) * float(unit), unit)
         value = round(value, 3)
     else:

@@ -11,7 +11,7 @@ import numpy as np
 from greygrove._engine.kernels import kernel
 from greygrove._engine.threads import blocks, over_parts, slices, unlocked_property
 from greygrove.columns import Column
-from greygrove.lines import Line, Slope, holds
+from greygrove.lines import Line, Slope
 from greygrove.links import Link
 from greygrove.rules import Condition
 
@@ -118,7 +118,7 @@ class Rows:
         """Whether each row meets all the conditions."""
         if not under:
             return np.ones(len(self), bool)
-        return self.reached(under[:-1]) & holds(under[-1], self.values)
+        return self.reached(under[:-1]) & under[-1].holds(self.values)
 
     @_remembered
     def positions(self, under: tuple[Condition, ...]) -> np.ndarray:
