@@ -50,6 +50,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+from greygrove.fitted.printing import labels
 from greygrove.plots.theme import INK, colour_of, rules_axis
 
 order = np.argsort(output, kind="stable")
@@ -81,18 +82,15 @@ def is_true(step: pd.Series) -> np.ndarray:
 def outline_lines(outline: gg.OutlineRegressor) -> list[dict]:
     """A line adds None for a tract that does not reach it."""
     table, adds = outline.rules_, outline.contributions(tracts).to_numpy().T.round(3)
-    lines, reached, depths = [], [], []
-    for line in table.itertuples():
-        text, weight = line.rule.partition(", if ")[0], f"{line.weight:+}".removesuffix(".0")
+    lines, reached = [], []
+    for line, text in zip(table.itertuples(), labels(outline.form_), strict=True):
+        weight = f"{line.weight:+}".removesuffix(".0")
         if line.parent:
             parent = line.parent - 1
             on_branch = is_true(table.iloc[parent]) == (line.branch == "if so")
             reached.append(reached[parent] & on_branch)
-            depths.append(depths[parent] + 1)
-            text = "\N{NO-BREAK SPACE}" * 4 * depths[-1] + f"{line.branch}: {text}"
         else:
             reached.append(np.ones(len(tracts), bool))
-            depths.append(0)
         lines.append(
             {
                 "text": text,

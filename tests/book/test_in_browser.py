@@ -147,12 +147,16 @@ def test_a_tract_adds_up_line_by_line(tab, method):
     tab.goto((HTML / "explore.html").as_uri())
     slider = tab.locator(".grove-slider")
     slider.get_by_role("radio", name=method).check()
+    skipped = []
     for tract in ("0", "50", "100"):
         slider.get_by_role("slider", name="Tract").fill(tract)
         *adds, total = (float(text) for text in cells_of(slider, 4) if text != "skipped")
         assert sum(adds) == pytest.approx(total, abs=0.05)
         assert f"gives {total:.2f}" in slider.get_by_role("status").inner_text()
-    assert "skipped" not in cells_of(slider, 4) or method == "outline"
+        skipped += slider.locator("tbody tr", has_text="skipped").all_inner_texts()
+    assert all(re.search(r"if .+:", line) for line in skipped)
+    assert bool(skipped) == bool(re.search(r"if .+:", slider.locator("tbody").inner_text()))
+    assert "if not:" not in slider.inner_text()
 
 
 def test_the_slider_and_its_table_agree_after_back(tab):
