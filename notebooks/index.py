@@ -14,8 +14,7 @@
 #
 # Further than plain rules suggest, but not all the way. Eight plain rules seldom copy a model well. Eight
 # lines that may also follow a slope, or apply to just one group, do so about half of the time. We call such a
-# list an *outline*. Its strongest rival is [MARS](rivals.py), and the comparison is exploratory, since outlines were tuned on these tasks.
-# This short outline copies a forest that predicts diabetes from a medical check-up.
+# list an *outline*. This short one copies a forest that predicts diabetes from a medical check-up.
 
 # %% tags=["parameters", "remove-input"]
 goal = 0.9
@@ -56,7 +55,9 @@ forest's predictions.
 
 # %% [markdown]
 # That is one model. In [the figure](#fig-headline) are many, of five kinds and from dozens of data sets. The
-# gap between the curves is what a better kind of list gains, along with a more careful search for it.
+# gap between the curves is what a better kind of list gains, along with a more careful search, made-up rows to learn from, and a link.
+# Plain rules are the weakest baseline. The strongest is [MARS](rivals.py), which leaves more unexplained per line and less per printed number.
+# These results are exploratory, since outlines were tuned on the same data sets.
 
 # %% tags=["remove-input"]
 rows = quoting.rows_shown("readability")
