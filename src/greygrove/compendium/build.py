@@ -152,7 +152,9 @@ def _add_downloads(html: Path, pages: list[nbformat.NotebookNode]) -> None:
         for number, table in enumerate(soup.select("article table"), 1):
             frame = _frame(table)
             files = {"CSV": (".csv", spreadsheet_csv(frame)), "LaTeX": (".tex", _latex(frame))}
-            table.insert_after(_links(soup, html, f"{path.stem}-table-{number}", files))
+            named = table if table.get("id") else table.find_parent(id=re.compile("^tab-"))
+            name = str(named["id"]) if named else f"{path.stem}-table-{number}"
+            table.insert_after(_links(soup, html, name, files))
         path.write_text(str(soup), encoding="utf-8")
 
 

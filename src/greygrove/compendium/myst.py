@@ -20,7 +20,8 @@ _NOTE = re.compile(r"^> \*\*(.+)\*\*\n>\n((?:>.*\n?)+)", re.MULTILINE)
 _HEADING = re.compile(r"^#+ .+", re.MULTILINE)
 # A caption is the book's business, and would fail in code that a reader copies.
 _CAPTION = re.compile(r"\npage\.figure\(.*", re.DOTALL)
-_PROSE_CALLS = ("page.say", "page.source", "ledger.")
+_TABLE_NAME = re.compile(r'<table id="(.+?)"')
+_PROSE_CALLS = ("page.say", "page.text_table", "page.source", "ledger.")
 
 
 class Source(NamedTuple):
@@ -102,9 +103,11 @@ def to_myst(text: str, sources: Mapping[str, Source], options: str = "") -> str:
             role = f"{{cite:{'p' if bracketed else 't'}}}`{sources[target].key}`"
             if bracketed:
                 return role
-        elif target.startswith("#fig-"):
+        elif target.startswith(("#fig-", "#tab-")):
             role = f"{{numref}}`{target[1:]}`"
-        elif re.search("#(claim|evidence|term)-", target):
+        elif target.startswith(("#number-", "#finding-")):  # the place that others link to
+            role = f"[{words}]{{{target} .quoted}}"
+        elif re.search("#(claim|evidence|term|number|finding|fig|tab)-", target):
             role = f"{{ref}}`{words} <{target.partition('#')[2]}>`"
         else:
             page = re.sub(r"^(\w+)\.py\b", r"\1.ipynb", target.removeprefix("../book/"))
@@ -228,8 +231,15 @@ def _convert_outputs(cell: NotebookNode, sources: Mapping[str, Source]) -> None:
                 text += "\n>\n" + textwrap.indent(f"```python\n{test}\n```", "> ")
             options = f":class: claim {css_class(claim['verdict'])}\n:name: {claim['label']}"
             output.data["text/markdown"] = to_myst(text, sources, options)
-        elif fact.get("style") == "caption" or "conclusion" in fact:
+        elif fact.get("style") == "caption" or fact.keys() & {"conclusion", "study"}:
             continue
+        elif name := fact.get("table"):
+            caption, rows = to_myst(text.removeprefix("**Table.** "), sources).split("\n\n")
+            output.data["text/markdown"] = f":::{{table}} {caption}\n:name: {name}\n\n{rows}\n:::"
+        elif name := _TABLE_NAME.search(output.get("data", {}).get("text/html", "")):
+            markup = output.data.pop("text/html").replace(name[0], "<table", 1)
+            raw = f"```{{raw}} html\n{markup}\n```"
+            output.data["text/markdown"] = f"````{{div}} text_html\n:name: {name[1]}\n{raw}\n````"
         elif text is not None:
             text = text if fact.get("style") == "source" else to_myst(text, sources)
             if style := fact.get("style"):

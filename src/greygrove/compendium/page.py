@@ -3,6 +3,7 @@
 import base64
 import inspect
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable
@@ -69,6 +70,19 @@ def say(text: str, **fact: Any) -> None:
     display({"text/markdown": textwrap.dedent(text).strip()}, raw=True, metadata=metadata)
 
 
+def number(name: str, value: Any, style: str = "") -> str:
+    """A value for computed text. A summary quotes it by its name, and links to this very place."""
+    shown, anchor = format(value, style), f"number-{slug(name)}"
+    kept = float(value) if isinstance(value, SupportsFloat) else shown
+    say("", live=True, number={"name": name, "shown": shown, "value": kept, "label": anchor})
+    return f"[{shown}](#{anchor})"
+
+
+def slug(words: str) -> str:
+    """Words as an anchor or a style."""
+    return re.sub("[^a-z0-9]+", "-", words.lower()).strip("-")
+
+
 def stop(reason: str) -> NoReturn:
     """End the page with a warning. Papermill takes this exit for a clean end."""
     say(f"> **Warning**\n>\n> {reason}", stopped={"reason": reason})
@@ -106,9 +120,20 @@ def download(text: str, name: str, words: str) -> None:
     html(f'<p><a download="{escape(name)}" href="{address}">{escape(words)}</a></p>')
 
 
-def table(frame: pd.DataFrame, **formats: str) -> None:
-    """A table with floats to three decimals, or in the format given for their column."""
-    html(_table(frame, formats))
+def table(frame: pd.DataFrame, name: str = "", /, **formats: str) -> None:
+    """A table with floats to three decimals, or in the format given for their column.
+
+    A ``name``, such as ``tab-rules``, is its anchor and the name of its downloads.
+    """
+    html(_table(frame, formats).replace("<table", f'<table id="{name}"' if name else "<table", 1))
+
+
+def text_table(name: str, caption: str, frame: pd.DataFrame) -> None:
+    """A numbered table whose cells are Markdown. Link to it as ``#name``, such as ``#tab-aims``."""
+    rows = [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()]
+    cells = ([" ".join(str(cell).split()).replace("|", r"\|") for cell in row] for row in rows)
+    lines = "\n".join(f"| {' | '.join(row)} |" for row in cells)
+    say(f"**Table.** {' '.join(caption.split())}\n\n{lines}", table=name)
 
 
 def folded(title: str, frame: pd.DataFrame, /, **formats: str) -> None:

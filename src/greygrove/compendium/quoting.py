@@ -1,12 +1,15 @@
 """What the chapters found, for the pages that sum them up."""
 
 import json
+import re
 import sys
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from IPython.display import display
 
 from greygrove._paths import ROOT
 from greygrove.compendium import BuildOptions, page
@@ -18,9 +21,11 @@ from greygrove.compendium.execution import (
     notebooks_of,
     page_path,
 )
-from greygrove.compendium.myst import fact_of
+from greygrove.compendium.myst import LINK, fact_of
 from greygrove.studies.records import RESULTS, Record
 from greygrove.studies.study import cache_folder
+
+MISSING = "(no result)"
 
 
 @cache
@@ -37,7 +42,7 @@ def chapters() -> dict[str, Path]:
     own = BuildOptions(str(cache_folder() / "chapters"))
     pages, due = {}, {}
     for name, path in notebooks.items():
-        if not any(call in path.read_text(encoding="utf-8") for call in ("ledger.", "results_of(")):
+        if not re.search(r"ledger\.|results_of\(|page\.number\(", path.read_text("utf-8")):
             continue  # it states nothing that a summary quotes
         built = page_path(last_build, path)
         usable = is_current(built, path) and not about(built)["changes"]
@@ -49,16 +54,76 @@ def chapters() -> dict[str, Path]:
     return pages
 
 
-def facts(kind: str) -> list[dict[str, Any]]:
-    """The facts of one kind that the chapters have stated, each with the name of its ``page``."""
+@cache
+def _outputs() -> list[tuple[str, dict[str, Any]]]:
+    """Each output with its chapter's name, and with links that lead back there."""
     return [
-        {"page": name} | fact_of(output)[kind]
+        (name, output)
         for name, path in chapters().items()
         if "data" not in about(path)["changes"]  # a reader's table says nothing of the book's
-        for cell in json.loads(path.read_bytes())["cells"]
+        for cell in json.loads(path.read_text("utf-8").replace("](#", f"]({name}.py#"))["cells"]
         for output in cell.get("outputs", [])
-        if kind in fact_of(output)
     ]
+
+
+def facts(kind: str) -> list[dict[str, Any]]:
+    """The facts of one kind that the chapters have stated, each with the name of its ``page``."""
+    return [{"page": name} | fact_of(one)[kind] for name, one in _outputs() if kind in fact_of(one)]
+
+
+def number(name: str) -> str:
+    """A chapter's ``page.number`` as it is shown there, as a link to that place."""
+    found = _only(name, [one for one in facts("number") if one["name"] == name])
+    return _link(found["shown"], found) if found else MISSING
+
+
+def value(name: str) -> Any:
+    """The same number unrounded, for a check or a figure."""
+    found = _only(name, [one for one in facts("number") if one["name"] == name])
+    return found["value"] if found else float("nan")
+
+
+def finding(topic: str, words: str = "") -> str:
+    """A chapter's ``ledger.headline`` with a link to it; or only ``words``, as that link."""
+    if not (found := _only(topic, [one for one in facts("headline") if one["topic"] == topic])):
+        return words or MISSING
+    return _link(words, found) if words else f"{found['text']} ({_link('evidence', found)})"
+
+
+def verdict(text: str, part: str = "verdict") -> str:
+    """The verdict on a claim, or another part such as ``"ours"``, as a link to the claim."""
+    found = _only(text, [one for one in facts("claim") if one["text"] == text])
+    return (
+        _link(LINK.sub(r"\g<before>\g<words>\g<after>", found[part]), found) if found else MISSING
+    )
+
+
+def figure(name: str, caption: str = "") -> None:
+    """Show a chapter's figure again, with its caption or another. Link to it as ``#name-again``."""
+    for chapter, output in _outputs():
+        metadata = deepcopy(output.get("metadata", {}))
+        if (label := metadata.get("figure", {}).get("figure", {})).get("name") == name:
+            caption = " ".join(caption.split()) or label["caption"]
+            caption += f" [Source]({chapter}.py#{name})."
+            label |= {"name": f"{name}-again", "caption": caption}
+            data = {kind: "".join(lines) for kind, lines in output["data"].items()}
+            display(data, raw=True, metadata=metadata)
+            return page.say(f"**Figure.** {caption}", style="caption")
+    _only(name, [])
+    page.stop(f"The figure `{name}` is missing, so the page ends here.")
+
+
+def _only(name: str, found: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """None if a changed or unfinished chapter can explain that nothing was found."""
+    if found:
+        return found[-1]
+    if not facts("stopped") and not any(about(path)["changes"] for path in chapters().values()):
+        raise KeyError(f"No chapter has stated {name!r}.")
+    return None
+
+
+def _link(words: str, fact: dict[str, Any]) -> str:
+    return f"[{words}]({fact['page']}.py#{fact['label']})"
 
 
 def have_verdict(verdict: str, *texts: str) -> list[bool | str | None]:

@@ -76,7 +76,7 @@ def results_of(
         if not LOADING.get():
             record.save(options.folder("results"))
     fact = {"name": study.name, "status": status, "afresh": is_new}
-    page.say(f"Study `{study.name}`: {status}", style="record", study=fact)
+    page.say(f"Study `{study.name}`: {status}", study=fact)
     if seconds:
         times = record.index["seconds"].repeat(record.index["rows"])
         return record.rows.assign(seconds=times.to_numpy())
