@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 
 from greygrove._engine.binning import Binned, KeptColumn, RowWeights, bin_at, bin_table
-from greygrove._engine.threads import over_parts
+from greygrove._engine.threads import blocks, over_parts
 from greygrove._types import Table, Vector
 from greygrove.columns import Schema
 from greygrove.frames import as_vector, count_rows, take_rows
 from greygrove.metrics import finite_vector
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,12 @@ class Training:
         """The number of rows that the real ones stand for."""
         n_real = len(self.real)
         return n_real if self.weights is None else round(self.repeats[:n_real].sum())
+
+    def in_own_order(self, X: Table) -> tuple["Training", Table]:
+        """These real rows and their table, in an order that depends only on their values."""
+        columns = column_order(self.real, self.y.reshape(len(self.y), -1)[:, 0], self.repeats)
+        order = np.argsort(row_keys(self.real, columns), kind="stable")
+        return self.take(order), take_rows(X, order)
 
     def plus(self, rows: Table, y: np.ndarray, origins: np.ndarray | None = None) -> "Training":
         """These real rows and some synthetic ones."""
@@ -160,3 +168,29 @@ def checked_weights(sample_weight: Vector, n_rows: int, name: str = "sample_weig
 def as_rows(weights: np.ndarray) -> np.ndarray:
     """A whole weight counts as so many rows. Smaller ones say how rows compare, not how many."""
     return weights / min(1, weights.mean())
+
+
+def column_order(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[int]:
+    """Positions, sorted by a sum that mixes each column's values with the outputs."""
+    factors = weights * (1 + (y - y.min()) / (np.ptp(y) or 1)) / weights.sum() / 2.0**64
+    parts = over_parts(lambda at: factors[at] @ _hashes(values[at], 1), blocks(*values.shape))
+    return np.argsort(np.sum(parts, axis=0).round(10), kind="stable").tolist()
+
+
+def row_keys(values: np.ndarray, columns: list[int]) -> np.ndarray:
+    """A number for each row that looks random, but depends on nothing but its values."""
+    salts = 2 + np.argsort(columns)
+    parts = over_parts(lambda at: _hashes(values[at], salts).sum(axis=1), blocks(*values.shape))
+    return np.concatenate(parts)
+
+
+def _hashes(values: np.ndarray, salts: np.ndarray | int) -> np.ndarray:
+    """SplitMix64, started from each value's bits."""
+    plain = values + 0.0  # no negative zero
+    plain[np.isnan(plain)] = np.nan  # nor another kind of NaN
+    keys = plain.view(np.uint64)
+    keys += np.array(salts, np.uint64, ndmin=1) * GOLDEN
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> np.uint64(shift)
+        keys *= np.uint64(factor)
+    return keys ^ (keys >> np.uint64(31))

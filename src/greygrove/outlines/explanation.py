@@ -9,7 +9,6 @@ from greygrove._checks import ascending_sizes, each_warning_once, one_of
 from greygrove._engine.training import Training
 from greygrove._types import Label, Model, Seed, Table, Vector
 from greygrove.fitted.base import fit_path
-from greygrove.frames import take_rows
 from greygrove.groves.diagnostics import HeldOut
 from greygrove.groves.explanation import Explanation, usual_size
 from greygrove.groves.synthetic_rows import with_synthetic_rows
@@ -18,7 +17,6 @@ from greygrove.metrics import is_constant
 from greygrove.models import Observed, observe
 from greygrove.outlines.base import MAX_LINES, limits_of
 from greygrove.outlines.regressor import OutlineRegressor
-from greygrove.outlines.rows import column_order, row_keys
 
 
 @each_warning_once()
@@ -90,10 +88,7 @@ def outline(
     )
     limits = limits_of(template, training, sizes[-1])
     if observed.ask is not None and n_synthetic != 0:
-        # Synthetic rows are drawn by position, so the rows get an order of their own first.
-        columns = column_order(training.real, y.reshape(len(y), -1)[:, 0], training.repeats)
-        order = np.argsort(row_keys(training.real, columns), kind="stable")
-        X, training = take_rows(X, order), training.take(order)
+        training, X = training.in_own_order(X)  # synthetic rows are drawn by position
     wanted = observed.ask is not None and not is_constant(y)
 
     def linked(training: Training) -> Training:

@@ -10,6 +10,7 @@ import numpy as np
 
 from greygrove._engine.kernels import kernel
 from greygrove._engine.threads import blocks, over_parts, slices, unlocked_property
+from greygrove._engine.training import GOLDEN, column_order, row_keys
 from greygrove.columns import Column
 from greygrove.lines import Line, Slope
 from greygrove.links import Link
@@ -20,7 +21,6 @@ PART_ROWS = 1 << 15
 _MAX_KEPT = 1000
 # A cut that a sample gave is not off by more than so many of its values.
 _NEAR = 8
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 T = TypeVar("T")
 
 
@@ -218,7 +218,7 @@ class Rows:
         drawn = keys[order[firsts]]
         # Rows that differ in their output alone must not all share one fate.
         repeats = np.arange(len(drawn)) - np.searchsorted(drawn, drawn)
-        return order, firsts, drawn + repeats.astype(np.uint64) * _GOLDEN
+        return order, firsts, drawn + repeats.astype(np.uint64) * GOLDEN
 
 
 @kernel
@@ -256,29 +256,3 @@ def _spans(rows: Rows) -> list[Span]:
 def _rounded_up(value: float, decimals: int) -> float:
     nearest = round(value, decimals)
     return nearest if nearest >= value else round(nearest + 10.0**-decimals, decimals)
-
-
-def column_order(values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[int]:
-    """Positions, sorted by a sum that mixes each column's values with the outputs."""
-    factors = weights * (1 + (y - y.min()) / (np.ptp(y) or 1)) / weights.sum() / 2.0**64
-    parts = over_parts(lambda at: factors[at] @ _hashes(values[at], 1), blocks(*values.shape))
-    return np.argsort(np.sum(parts, axis=0).round(10), kind="stable").tolist()
-
-
-def row_keys(values: np.ndarray, columns: list[int]) -> np.ndarray:
-    """A number for each row that looks random, but depends on nothing but its values."""
-    salts = 2 + np.argsort(columns)
-    parts = over_parts(lambda at: _hashes(values[at], salts).sum(axis=1), blocks(*values.shape))
-    return np.concatenate(parts)
-
-
-def _hashes(values: np.ndarray, salts: np.ndarray | int) -> np.ndarray:
-    """SplitMix64, started from each value's bits."""
-    plain = values + 0.0  # no negative zero
-    plain[np.isnan(plain)] = np.nan  # nor another kind of NaN
-    keys = plain.view(np.uint64)
-    keys += np.array(salts, np.uint64, ndmin=1) * _GOLDEN
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        keys ^= keys >> np.uint64(shift)
-        keys *= np.uint64(factor)
-    return keys ^ (keys >> np.uint64(31))
