@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from greygrove._checks import whole_number
 from greygrove._types import Seed, Table
-from greygrove.columns import Schema
+from greygrove.columns import Column, Schema
 from greygrove.frames import take_cells
 
 AUTO_ROWS = 10_000
@@ -39,10 +39,13 @@ def synthetic_count(n_synthetic: int | str, *, wanted: bool) -> int:
     return whole_number(n_synthetic, "n_synthetic", least=0, most=MAX_ROWS)
 
 
-def synthesize(X: Table, schema: Schema, n_rows: int, random_state: Seed) -> Synthetic:
+def synthesize(
+    X: Table, schema: Schema, n_rows: int, random_state: Seed, order: list[int] | None = None
+) -> Synthetic:
     """Copy real rows, and swap about half of each one's values for a near neighbour's.
 
-    Every value is a real one of its column, so dtypes and levels are kept.
+    Every value is a real one of its column, so dtypes and levels are kept. The columns take their
+    turns in the table's order, or in the given ``order`` of their positions.
     """
     if n_rows * len(schema.columns) > MAX_CELLS:
         raise ValueError(
@@ -51,12 +54,13 @@ def synthesize(X: Table, schema: Schema, n_rows: int, random_state: Seed) -> Syn
             f"{MAX_CELLS // len(schema.columns):,} or fewer."
         )
     rng = own_random_state(random_state)
+    order = order or list(range(len(schema.columns)))
     values = _coordinates(schema, X)
     used = rng.permutation(len(values))[:_MAX_ORIGINS]
-    neighbours = _neighbours(schema, values[used])
+    neighbours = _neighbours([schema.columns[i] for i in order], values[used])
     first = np.arange(n_rows) % len(used)
     second = neighbours[first, rng.randint(neighbours.shape[1], size=n_rows)]
-    swapped = rng.random_sample((n_rows, values.shape[1])) < 0.5
+    swapped = rng.random_sample((n_rows, values.shape[1]))[:, np.argsort(order)] < 0.5
     sources = used[np.where(swapped, second[:, None], first[:, None])]
     return Synthetic(take_cells(X, sources), used[first], used[second])
 
@@ -72,14 +76,15 @@ def _coordinates(schema: Schema, X: Table) -> np.ndarray:
     return values
 
 
-def _neighbours(schema: Schema, values: np.ndarray) -> np.ndarray:
+def _neighbours(columns: list[Column], values: np.ndarray) -> np.ndarray:
     """The nearest other rows, by standardised ordered values and the equality of levels."""
     from sklearn.neighbors import NearestNeighbors  # slow to import, and often not needed
 
     if len(values) == 1:
         return np.zeros((1, 1), int)
     parts = []
-    for column, x in zip(schema.columns, values.T, strict=True):
+    for column in columns:
+        x = values[:, column.position]
         if column.kind == "categorical":
             parts.append(pd.get_dummies(x, dummy_na=True).to_numpy(float))
         else:

@@ -59,6 +59,35 @@ def test_the_order_of_rows_and_columns_changes_nothing(grove, seed):
     assert_allclose(outputs(shuffled, X), outputs(clone(grove).fit(X, y), X), atol=1e-6)
 
 
+def curved_model(X):
+    towns = X["town"].str.removeprefix("t").astype(int)
+    return np.sin(X["amount"] + towns) + X["flag"] * X["count"].fillna(7) + X["day"].dt.day / 9
+
+
+@pytest.mark.parametrize(
+    ("seed", "n_rows", "how"),
+    [
+        (0, 200, {}),
+        (1, 400, {}),
+        (2, 200, {"n_synthetic": 500, "max_conditions": 2}),
+        (3, 200, {"n_synthetic": 500, "method": "boosting"}),
+        (4, 33_000, {"method": "boosting"}),
+    ],
+)
+def test_the_order_of_rows_and_columns_changes_no_explanation_of_a_model(seed, n_rows, how):
+    X, rng = table(seed, n_rows)[0], np.random.default_rng(seed)
+    X = pd.concat([X, X[:50]])  # equal rows with other weights
+    weights = rng.integers(1, 4, len(X))
+    rows, columns = rng.permutation(len(X)), rng.permutation(X.shape[1])
+    first, second = (
+        gg.explain(curved_model, table, sizes=6, sample_weight=w, **how)
+        for table, w in ((X, weights), (X.iloc[rows, columns], weights[rows]))
+    )
+    assert first.n_synthetic == second.n_synthetic
+    assert (first.n_synthetic > 0) == (n_rows < 1000)
+    assert_allclose(second[6].predict(X), first[6].predict(X), atol=1e-6)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("grove", GROVES, ids=repr)
 def test_whole_weights_act_as_repeated_rows(grove, seed):

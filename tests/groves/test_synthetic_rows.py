@@ -167,7 +167,7 @@ def test_a_method_overrules_the_trial_groves(loads):
     def rows_kept(method):
         real = Training.of(loads, toll(loads))
         both, _ = synthetic_rows.with_synthetic_rows(
-            real, loads, lambda X, finite: toll(X), "auto", True, 0, 10, method
+            real, loads, lambda X, finite: toll(X), "auto", 0, 10, method
         )
         return len(both.y) - len(both.real)
 

@@ -66,10 +66,14 @@ class Training:
         n_real = len(self.real)
         return n_real if self.weights is None else round(self.repeats[:n_real].sum())
 
+    @property
+    def column_order(self) -> list[int]:
+        """The columns' positions, in an order that depends only on what these real rows hold."""
+        return column_order(self.real, self.y.reshape(len(self.y), -1)[:, 0], self.repeats)
+
     def in_own_order(self, X: Table) -> tuple["Training", Table]:
         """These real rows and their table, in an order that depends only on their values."""
-        columns = column_order(self.real, self.y.reshape(len(self.y), -1)[:, 0], self.repeats)
-        order = np.argsort(row_keys(self.real, columns), kind="stable")
+        order = np.argsort(row_keys(self.real, self.column_order), kind="stable")
         return self.take(order), take_rows(X, order)
 
     def plus(self, rows: Table, y: np.ndarray, origins: np.ndarray | None = None) -> "Training":

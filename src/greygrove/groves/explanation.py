@@ -11,6 +11,7 @@ import pandas as pd
 
 from greygrove._checks import ascending_sizes, each_warning_once, whole_number
 from greygrove._display import html_table, text_table
+from greygrove._engine.search import PAIR_ROWS
 from greygrove._engine.training import Training, as_rows, checked_weights
 from greygrove._types import Estimator, Label, Model, Seed, Table, Vector
 from greygrove._writing import write_text
@@ -26,6 +27,7 @@ from greygrove.groves.regressor import GroveRegressor
 from greygrove.groves.synthetic_rows import with_synthetic_rows
 from greygrove.metrics import is_constant, tradeoff_row
 from greygrove.models import Observed, observe
+from greygrove.synthetic import synthetic_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -108,11 +110,24 @@ def explain(
     observed = observe(model, X, X_test, output_test, target_class, output)
     training, X = Training.with_table(X, observed.train, sample_weight)
     wanted = method == "refined" and observed.ask is not None and not is_constant(training.y)
-    training, note = with_synthetic_rows(
-        training, X, observed.ask, n_synthetic, wanted, random_state, int(min_samples_leaf)
-    )
+    # The samples of a long table, and synthetic rows, are drawn by position.
+    if observed.ask is not None and len(training.y) > PAIR_ROWS:
+        training, X = _in_own_order(training, X)
+    note, min_leaf = None, int(min_samples_leaf)
+    if synthetic_count(n_synthetic, wanted=wanted):
+        real, rows = _in_own_order(training, X)
+        both, note = with_synthetic_rows(
+            real, rows, observed.ask, n_synthetic, random_state, min_leaf, order=real.column_order
+        )
+        if both.synthetic is not None:
+            training, X = both, rows
     source = model, X if X_test is None else X_test
     return Explanation(template, sizes, training, observed, source, sample_weight_test, note)
+
+
+def _in_own_order(training: Training, X: Table) -> tuple[Training, Table]:
+    ties = np.lexsort((training.repeats, training.y))  # for rows that are encoded alike
+    return training.take(ties).in_own_order(take_rows(X, ties))
 
 
 def usual_size(sizes: Iterable[int]) -> int:

@@ -15,7 +15,7 @@ from greygrove._types import Seed, Table
 from greygrove.groves.refined import automatic_bins, refine
 from greygrove.metrics import unit_of
 from greygrove.models import Ask
-from greygrove.synthetic import AUTO_ROWS, MAX_CELLS, Synthetic, synthesize, synthetic_count
+from greygrove.synthetic import AUTO_ROWS, MAX_CELLS, Synthetic, synthesize
 
 _FOLDS = 3
 _SIZES = (8, 16, 32)
@@ -46,36 +46,27 @@ def with_synthetic_rows(
     X: Table,
     ask: Ask | None,
     n_synthetic: int | str,
-    wanted: bool,
     seed: Seed,
     min_leaf: int,
     method: Method | None = None,
+    order: list[int] | None = None,
 ) -> tuple[Training, str | None]:
-    """The real rows and those that ``n_synthetic`` asks for. "auto" needs them to be ``wanted``.
+    """The real rows and those that ``n_synthetic`` asks for, with the reason if some are left out.
 
-    Quick groves try them. If those object, a ``method`` has the last word, which on a small
-    table is by default the refined grove.
+    With "auto", quick groves try them. If those object, a ``method`` has the last word, which on a
+    small table is by default the refined grove. The columns are mixed in the given ``order``.
     """
-    if not (count := synthetic_count(n_synthetic, wanted=wanted)):
-        return training, None
     if ask is None:
         raise ValueError("Synthetic rows need a model to call, not a vector of its outputs.")
-    if n_synthetic == "auto":
-        return _with_useful_rows(training, X, ask, seed, min_leaf, method)
-    return _answered(training, synthesize(X, training.schema, count, seed), ask), None
-
-
-def _with_useful_rows(
-    training: Training, X: Table, ask: Ask, seed: Seed, min_leaf: int, method: Method | None
-) -> tuple[Training, str | None]:
-    """The real rows and the synthetic ones that help, with the reason if that is not all."""
     n_columns = len(training.schema.columns)
-    count = min(AUTO_ROWS, MAX_CELLS // n_columns)
-    made = synthesize(X, training.schema, count, seed)
+    count = min(AUTO_ROWS, MAX_CELLS // n_columns) if n_synthetic == "auto" else int(n_synthetic)
+    made = synthesize(X, training.schema, count, seed, order)
+    if n_synthetic != "auto":
+        return _answered(training, made, ask), None
     try:
         both = _answered(training, made, ask)
     except _NoAnswerError as error:
-        warnings.warn(f"{error} No synthetic row is used.", stacklevel=5)
+        warnings.warn(f"{error} No synthetic row is used.", stacklevel=4)
         return training, "No synthetic rows were used: the model could not answer for them."
     # Of several classes, the one that varies most is tried.
     y = both.y if both.y.ndim == 1 else both.y[:, both.y.var(axis=0).argmax()]

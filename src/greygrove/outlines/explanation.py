@@ -17,6 +17,7 @@ from greygrove.metrics import is_constant
 from greygrove.models import Observed, observe
 from greygrove.outlines.base import MAX_LINES, limits_of
 from greygrove.outlines.regressor import OutlineRegressor
+from greygrove.synthetic import synthetic_count
 
 
 @each_warning_once()
@@ -101,9 +102,11 @@ def outline(
         (fitted,) = fit_path(template, linked(some), [usual_size(sizes)])
         return [fitted.form_.predict(values)]
 
-    training, note = with_synthetic_rows(
-        training, X, observed.ask, n_synthetic, wanted, random_state, limits.min_leaf, trial
-    )
+    note = None
+    if synthetic_count(n_synthetic, wanted=wanted):
+        training, note = with_synthetic_rows(
+            training, X, observed.ask, n_synthetic, random_state, limits.min_leaf, trial
+        )
     training = linked(training)
     source = model, X if X_test is None else X_test
     return Explanation(template, sizes, training, observed, source, sample_weight_test, note)
