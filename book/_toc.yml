@@ -46,28 +46,15 @@ parts:
   - caption: Manual
     chapters:
       - file: tutorial_python
-      - file: worked_case
       - file: tutorial_files
-        sections:
-          - file: report_explain
-          - file: report_greybox
-      - file: own_study
-      - file: inputs
       - file: rules
-      - file: outlines
-      - file: audit
       - file: shipping
-      - file: exports
-      - file: command_line
-      - file: xgrove
       - file: api
   - caption: Appendix
     chapters:
-      - file: glossary
       - file: deviations
       - file: data
       - file: rerun
       - file: provenance
-      - file: contributing
       - file: cite
       - file: references

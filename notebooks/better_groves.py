@@ -67,7 +67,7 @@ from greygrove.studies.splits import TUNING_TASKS
 #
 # Here is the forest from [the replication](tradeoff.py), explained by eight refined rules. It predicts house
 # values in thousand dollars. `rm` is a tract's mean number of rooms, and `lstat` its per cent of residents of
-# lower status; [the glossary](../book/glossary.md) has the other columns.
+# lower status; [the glossary](../book/references.md) has the other columns.
 
 # %% tags=["show-input"]
 split = boston_split()
@@ -81,7 +81,7 @@ found.grove(8)
 #
 # One split proves little. So we fit a regression forest to each of many tasks (classes as 0 and 1),
 # hand it to several explainers, and score them on the held-out rows. An explainer is a function that
-# returns a row for each budget of rules; you can [add your own](own_study.py).
+# returns a row for each budget of rules; you can [add your own](../book/rerun.md#your-own-study).
 
 # %% tags=["experiment"]
 SIZES, MAX_ROWS = [8, 16, 32], 2000

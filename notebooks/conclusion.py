@@ -82,7 +82,7 @@ findings("greybox_claims")
 #
 # Four studies go beyond the two works. [Related work](../book/related_work.md) says which of their ideas
 # are ours. *Upsilon* is the share of a model's variation that a list reproduces, and the rest is its
-# *unexplained share*. [The glossary](../book/glossary.md) has the other terms.
+# *unexplained share*. [The glossary](../book/references.md) has the other terms.
 
 # %% tags=["remove-input"]
 findings("readability", "rivals", "misleading", "taught_outline")
@@ -94,10 +94,10 @@ findings("readability", "rivals", "misleading", "taught_outline")
 # |---|---|---|
 # | A fitted model to describe | [An outline](tutorial_python.py) | It misses least for its number of lines |
 # | Readers who must do without arithmetic on slopes | [A refined grove](better_groves.py), or [a points card](../book/shipping.md) | Each line is a yes or a no |
-# | A result to compare with the talk or with xgrove | [The published grove](../book/xgrove.md) | It is the same method |
+# | A result to compare with the talk or with xgrove | [The published grove](../book/rules.md#coming-from-xgrove) | It is the same method |
 # | Few labels, and a model that must be read | [A taught outline](taught_outline.py) | The teacher keeps it from fitting luck |
 # | Few labels, and no limit on length | Logistic regression, or the committee | On average, a short list gives up a little |
-# | One prediction to justify | [Reasons and recourse](worked_case.py) | They are checked against the model for that row |
+# | One prediction to justify | [Reasons and recourse](tutorial_python.py#from-a-model-to-a-card-that-you-can-ship) | They are checked against the model for that row |
 #
 # If a list scores poorly, do not publish it as the model's logic. Try a longer one,
 # [look for where it fails](../book/shipping.md), or ask whether a readable model could do the job itself.

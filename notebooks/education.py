@@ -271,7 +271,7 @@ if own:
 
     In [our own recipe](taught_outline.py), a stronger black box teaches an *outline* of at most eight lines, at the smallest ratio.
     This is the first fold's; [here is how to read it](greybox_method.py#reading-an-outline). The table gives the outlines' accuracy and
-    [AUC](../book/glossary.md#term-accuracy) in per cent, and their lead over three other models.
+    [AUC](../book/references.md#term-accuracy) in per cent, and their lead over three other models.
     """)
 
 # %%
@@ -302,7 +302,7 @@ if not own:
 
     The largest number belongs to `G1`, so the outline says what the school knew already: grades persist.
 
-    The table gives the outline's accuracy and [AUC](../book/glossary.md#term-accuracy) in per cent, and its lead over three other models. It ranks the children far better than the paper's grey
+    The table gives the outline's accuracy and [AUC](../book/references.md#term-accuracy) in per cent, and its lead over three other models. It ranks the children far better than the paper's grey
     boxes do. But its forecasts gain at most a point on simply carrying the latest grade forward.
     """)
 

@@ -14,7 +14,7 @@
 #
 # Choose a method and a size, with the mouse or the arrow keys. Then pick a *tract*, a neighbourhood that neither the forest nor
 # the lists have seen, and follow its house value down the table, in thousands of dollars. The first chart shows
-# [upsilon](../book/glossary.md#term-upsilon), the share of the forest that a list carries. In the second, a perfect list would put every
+# [upsilon](../book/references.md#term-upsilon), the share of the forest that a list carries. In the second, a perfect list would put every
 # tract on the diagonal, and yours is ringed.
 
 # %% tags=["parameters"]
@@ -144,7 +144,7 @@ page.html(f"""<form class="grove-slider" data-lists="{embedded}">
 # A rule of a grove adds its first weight if it is true, and else its second. In an outline, a line such as
 # `rm from 6 to 9` is a slope: it adds nothing up to 6, its whole weight from 9 on, and a share in between. An indented line is
 # skipped unless the step above it sends the tract there. `rm` is rooms per home, `lstat` the per cent of poorer
-# residents, and [the glossary](../book/glossary.md#term-boston) has the other columns.
+# residents, and [the glossary](../book/references.md#term-boston) has the other columns.
 #
 # [The figure](#fig-slider) holds one state still, for print. On the right, see how a grove gives many tracts the same value,
 # in flat rows of dots, where the outline's slopes follow the diagonal.

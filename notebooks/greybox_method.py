@@ -192,7 +192,7 @@ page.source(studies.control_models)
 page.source(studies.score_models)
 
 # %% [markdown]
-# A [study](own_study.py) puts these together. It sets up each fold once, and hands it to each *method*. The third method
+# A [study](../book/rerun.md#your-own-study) puts these together. It sets up each fold once, and hands it to each *method*. The third method
 # is [our own recipe](taught_outline.py), in which a committee teaches an outline of eight lines.
 
 # %% tags=["experiment"]
@@ -357,8 +357,8 @@ def plot_by_ratio(rows: pd.DataFrame, data: str, against: str) -> None:
 #   Otherwise the print spells out the step's other side, as in `if age < 60:`. For all other rows, the line adds nothing.
 # - The column `if blank` says what a missing value counts as: yes or no for a step, and a value for a slope.
 #
-# With two classes, the total is the [log-odds](../book/glossary.md#term-link) of the class that the print names. With more, each class has its own column, and the highest total wins.
-# [The manual](../book/outlines.md#working-out-a-row) has the exact rules.
+# With two classes, the total is the [log-odds](../book/references.md#term-link) of the class that the print names. With more, each class has its own column, and the highest total wins.
+# [The manual](../book/rules.md#working-out-a-row) has the exact rules.
 
 # %% [markdown]
 # ## The data

@@ -35,7 +35,7 @@ features, steps = as_list(features), as_list(steps, like=1)
 #
 # Take a toy model, a smooth curve. With one feature a grove is a staircase. In [the figure](#fig-staircase), see how
 # the first rule splits the curve into a low part and a high part, and later ones add stairs where the gap is widest.
-# Each panel gives [upsilon](../book/glossary.md#term-upsilon), the share of the curve's variation that the stairs reproduce.
+# Each panel gives [upsilon](../book/references.md#term-upsilon), the share of the curve's variation that the stairs reproduce.
 
 # %% tags=["show-input"]
 import numpy as np

@@ -11,7 +11,7 @@
 #
 # > **Our contribution**
 # >
-# > Outlines are not in the two works. They join ideas from [two older methods](../book/outlines.md#relatives).
+# > Outlines are not in the two works. They join ideas from [two older methods](../book/rules.md#relatives).
 #
 # Can a list say more without getting longer? Yes, if its lines may be more than steps. On the talk's own
 # example, such a list copies the forest more closely than a grove of the same length.

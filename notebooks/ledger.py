@@ -68,7 +68,7 @@ def show(work: str, *, central: bool) -> None:
 #
 # ## The talk: explanation groves
 #
-# [Upsilon](../book/glossary.md#term-upsilon) is the
+# [Upsilon](../book/references.md#term-upsilon) is the
 # share of a model's variation that an explanation reproduces.
 
 # %% tags=["remove-input"]
@@ -78,7 +78,7 @@ show("talk", central=True)
 # ## The paper: the grey box
 #
 # A *case* is one grey box on one data set, with one share of labels. Differences in accuracy are in percentage points, with 95%
-# [intervals](../book/glossary.md#term-interval) in brackets. The learners go by [their short names](../book/glossary.md#methods-by-their-short-names).
+# [intervals](../book/references.md#term-interval) in brackets. The learners go by [their short names](../book/references.md#methods-by-their-short-names).
 # One of them, SMO, is always certain of its answer when there are two classes, which distorts the method. So
 # verdicts are also given without it, and with a calibrated one.
 

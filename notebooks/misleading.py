@@ -27,7 +27,7 @@ from greygrove.studies.contrasts import across
 # Take the real rows that reach a line, and move its feature across it: give each row a value drawn from the
 # line's low side, and then one from its high side. The line **misleads** if the model's output then moves, on
 # average, against the printed sign. This asks the model itself, which the search never does: it checks
-# [the list's own total](../book/outlines.md#lines-that-can-be-read-alone) instead.
+# [the list's own total](../book/rules.md#lines-that-can-be-read-alone) instead.
 #
 # The models are those of the first split in [the comparison of explainers](rivals.py), on every other task. A
 # term of MARS is a product of hinges, and each hinge is read for the rows where the others are not zero. The

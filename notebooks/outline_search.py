@@ -9,7 +9,7 @@
 # %% [markdown]
 # # How good is the search, and how fast?
 #
-# There are far too many outlines to try them all, so [the search](../book/outlines.md#the-search) is local:
+# There are far too many outlines to try them all, so [the search](../book/rules.md#the-search) is local:
 # it improves a list until no small change helps. Does it then end near the best outline, and how long
 # does it take? Where we can know the best outline, the search usually comes within a thousandth or two of
 # its upsilon, though now and then it misses by more than a hundredth. On some models it reaches its fidelity sooner than

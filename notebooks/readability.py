@@ -16,7 +16,7 @@
 # Much of the trouble is the language. Eight published rules fail even on most linear models, while an outline
 # of eight lines explains about half of all tuned models. Of the causes that we can repair, interactions and the
 # length of the list are the largest. A model is *explained* if its copy reaches an
-# [upsilon](../book/glossary.md#term-upsilon) of 0.9, that is, reproduces nine tenths of its variation.
+# [upsilon](../book/references.md#term-upsilon) of 0.9, that is, reproduces nine tenths of its variation.
 
 # %% tags=["parameters"]
 seed = 0

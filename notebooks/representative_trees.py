@@ -42,7 +42,7 @@ if not own:
     The *most representative tree* is the one that is closest to all the others, on average
     ([Banerjee et al., 2012](https://doi.org/10.1002/sim.4492)). To show $k$ trees, we sort the forest into $k$ clusters of similar trees
     by Ward's method, keep the most central tree of each, and average their predictions. As before, the score is
-    [upsilon](../book/glossary.md#term-upsilon): 1 for a perfect copy of the forest, and below 0 for one that is worse than its mean.
+    [upsilon](../book/references.md#term-upsilon): 1 for a perfect copy of the forest, and below 0 for one that is worse than its mean.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
@@ -55,7 +55,7 @@ if own:
     The *most representative tree* is the one that is closest to all the others, on average
     ([Banerjee et al., 2012](https://doi.org/10.1002/sim.4492)). To show $k$ trees, we sort the forest into $k$ clusters of similar trees
     by Ward's method, keep the most central tree of each, and average their predictions. As before, the score is
-    [upsilon](../book/glossary.md#term-upsilon): 1 for a perfect copy of the forest, and below 0 for one that is worse than its mean.
+    [upsilon](../book/references.md#term-upsilon): 1 for a perfect copy of the forest, and below 0 for one that is worse than its mean.
     """)
 
 # %% [markdown]
@@ -89,7 +89,7 @@ if not own:
     ## The talk's table
 
     The table follows the Boston slides, but it is about a forest that gives the risk of a
-    [German loan](../book/glossary.md#term-german-credit). We have that forest's prediction for every tree and row, recorded by rerunning the authors' recipe
+    [German loan](../book/references.md#term-german-credit). We have that forest's prediction for every tree and row, recorded by rerunning the authors' recipe
     in R. The trees are chosen on the training rows, and scored on held-out ones.
     """)
 

@@ -13,7 +13,7 @@
 # their length? We put groves and outlines beside six other methods. For each line that a reader must take
 # in, the outline copies best, and only MARS comes near it. That is an older method, which sums products of
 # bent lines. Counted alike, the outline also leads on average for each number. But its print gives both ends of
-# every slope, and if all of those are charged, MARS is ahead. [The glossary](../book/glossary.md#methods-by-their-short-names) describes the others.
+# every slope, and if all of those are charged, MARS is ahead. [The glossary](../book/references.md#methods-by-their-short-names) describes the others.
 
 # %% tags=["parameters"]
 seed = 0

@@ -293,7 +293,7 @@ page.table(
 # ## A card for Wisconsin
 #
 # Start at the intercept, and add the weight of each rule that is true. A total above zero means
-# malignant. The teacher here is a forest. [The glossary](../book/glossary.md#term-rule) explains *undecided* and *support*.
+# malignant. The teacher here is a forest. [The glossary](../book/references.md#term-rule) explains *undecided* and *support*.
 
 # %% tags=["experiment"]
 from sklearn.model_selection import StratifiedKFold

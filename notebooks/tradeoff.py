@@ -52,7 +52,7 @@ if own:
 # %% [markdown]
 # ## Rules against faithfulness
 #
-# We grow one grove, stop it at several sizes, and score each by [upsilon](../book/glossary.md#term-upsilon), the share
+# We grow one grove, stop it at several sizes, and score each by [upsilon](../book/references.md#term-upsilon), the share
 # of the forest's variation that it reproduces. `method="boosting"` is the published method.
 
 # %% tags=["show-input"]

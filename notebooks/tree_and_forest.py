@@ -44,7 +44,7 @@ if not own:
 
     Each row of the data is a *tract*, a neighbourhood of Boston in 1970
     ([Harrison and Rubinfeld, 1978](../book/references.bib#harrison1978)). The target is the median value of its homes, in
-    thousands of dollars. Two of [the columns](../book/glossary.md#term-boston) will come up again and again: `rm`, the mean
+    thousands of dollars. Two of [the columns](../book/references.md#term-boston) will come up again and again: `rm`, the mean
     number of rooms in a home, and `lstat`, the per cent of residents with little schooling or a manual job.
     """)
 
@@ -232,7 +232,7 @@ if own:
 # ## On other splits
 #
 # With few test rows, one split can be lucky. So we repeat the comparison on many, as a
-# [study](../book/glossary.md#term-study): a function, and a grid of *cells* to call it on. Here each cell is one
+# [study](../book/references.md#term-study): a function, and a grid of *cells* to call it on. Here each cell is one
 # random split.
 
 # %% tags=["prose"] jupyter={"source_hidden": true}

@@ -60,7 +60,7 @@ ranked = losses.mean().sort_values(ascending=False).index
 first, second = ranked[:2]
 
 # %% [markdown]
-# In [the figure](#fig-importance), two features stand far above [the others](../book/glossary.md#term-boston): `lstat`, the share of
+# In [the figure](#fig-importance), two features stand far above [the others](../book/references.md#term-boston): `lstat`, the share of
 # poorer residents, and `rm`, the rooms per home. The bars do not say which way either one pushes.
 
 # %%

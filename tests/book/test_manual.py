@@ -16,7 +16,7 @@ from greygrove.cli.main import main
 CONTENTS = (ROOT / "book" / "_toc.yml").read_text(encoding="utf-8")
 MANUAL = re.findall(r"file: (\w+)", CONTENTS.split("caption: Manual")[1].split("caption:")[0])
 # The API page's examples are doctests, which run with the tests of src.
-PAGES = [name for name in MANUAL if name != "api"]
+PAGES = [name for name in MANUAL if name != "api"] + ["rerun"]
 PUBLIC = (
     "greygrove",
     *re.findall(r"automodule:: (\S+)", (ROOT / "book/api.md").read_text("utf-8")),
@@ -48,7 +48,8 @@ def test_a_page_runs_as_copied_with_public_names(book, name, tmp_path, monkeypat
     monkeypatch.setitem(sys.modules, "__main__", script)
     for is_command, code in blocks(book / f"{name}.html"):
         if is_command:
-            assert main(shlex.split(code)[1:]) == 0
+            if name != "rerun":  # its commands install and build the book
+                assert main(shlex.split(code)[1:]) == 0
             continue
         for module, used in names_of_ours(code):
             assert module in PUBLIC

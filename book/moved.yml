@@ -1,0 +1,12 @@
+worked_case: tutorial_python#from-a-model-to-a-card-that-you-can-ship
+command_line: tutorial_files#the-command-line
+report_explain: tutorial_files#explain-a-column-of-scores
+report_greybox: tutorial_files#learn-a-scorecard-from-a-few-labels
+outlines: rules#outlines
+inputs: rules#tables-and-models
+xgrove: rules#coming-from-xgrove
+audit: shipping#what-a-copy-leaves-out
+exports: shipping#saving-and-exporting
+own_study: rerun#your-own-study
+contributing: rerun#contributing
+glossary: references#models-and-explanations
