@@ -128,7 +128,7 @@ class BaseGrove(
         Parameters
         ----------
         dialect
-            "sqlite", "duckdb", "postgres", "mysql" or :doc:`another </exports>`. None gives SQL
+            "sqlite", "duckdb", "postgres", "mysql" or :doc:`another </shipping>`. None gives SQL
             that is right in the first three, and fails in MySQL and Spark.
         target_class
             The class whose score or probability to give; by default the second of two.

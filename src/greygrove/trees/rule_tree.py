@@ -128,7 +128,7 @@ class RuleTree:
         return plot_tree(self, row=row, max_depth=max_depth, ax=ax)
 
     def to_sql(self, *, dialect: str | None = None) -> str:
-        """One SQL expression that equals :meth:`predict`, in a :doc:`dialect </exports>`."""
+        """One SQL expression that equals :meth:`predict`, in a :doc:`dialect </shipping>`."""
         return to_sql(self._sql, self.schema, dialect)
 
     def _sql(self, writer: Writer) -> str:
