@@ -13,15 +13,17 @@ parse:
 
 html:
   home_page_in_navbar: true
-  extra_footer: <p class="edition">{edition}. <a href="cite.html">How to cite</a></p>
-
-# No launch_buttons: they would link to the executed .ipynb files, which are not in git.
+  # The build puts the version and commit before the full stop.
+  extra_footer: >-
+    <p class="edition">. <a href="cite.html#how-to-cite">How to cite</a>.
+    <span class="pdfs">As PDF: <a href="paper.pdf">the paper</a>, <a href="greygrove.pdf">the book</a>.</span></p>
 
 sphinx:
   recursive_update: true
   config:
     # Listed in full to leave out Jupyter Book's sphinx_thebe, whose script fails on every page.
     extensions:
+      - greygrove.compendium.site
       - jupyter_book
       - myst_nb
       - sphinx.ext.autodoc
@@ -43,6 +45,7 @@ sphinx:
     nb_merge_streams: true
     bibtex_reference_style: author_year
     bibtex_default_style: plain
+    bibtex_cite_id: "cite-{key}"
     autodoc_typehints: none
     autodoc_member_order: bysource
     strip_signature_backslash: true # else rules_ loses its underscore
@@ -50,3 +53,4 @@ sphinx:
     napoleon_use_param: false
     nitpick_ignore_regex: [["py:(class|obj)", "(estimator|float|int|str|dict|ndarray|DataFrame|Series|None|self|Axes|ExplainedFile|LearnedFile|SimpleNamespace|collections.abc.Hashable|pathlib.Path)"]]
     numfig_secnum_depth: 0
+    numfig_format: { figure: "Figure %s", table: "Table %s" }

@@ -53,8 +53,6 @@ parts:
   - caption: Appendix
     chapters:
       - file: deviations
-      - file: data
       - file: rerun
-      - file: provenance
       - file: cite
       - file: references

@@ -10,3 +10,5 @@ exports: shipping#saving-and-exporting
 own_study: rerun#your-own-study
 contributing: rerun#contributing
 glossary: references#models-and-explanations
+data: cite#the-data
+provenance: cite#what-this-build-ran

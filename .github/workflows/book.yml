@@ -7,6 +7,7 @@ on:
 
 permissions:
   contents: read
+  pages: read
 
 jobs:
   test:
@@ -19,6 +20,11 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
+      - name: Find the site's address, for the links in the PDFs
+        if: github.event.repository.has_pages
+        run: echo "GREYGROVE_SITE=$(gh api "repos/$GITHUB_REPOSITORY/pages" --jq '.html_url' | grep ^http)" >> "$GITHUB_ENV"
+        env:
+          GH_TOKEN: ${{ github.token }}
       - run: .ci/run
         env:
           GREYGROVE_BROWSER: google-chrome

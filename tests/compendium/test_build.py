@@ -69,8 +69,7 @@ def compendium(root, code=""):
     (root / "_config.yml").write_text(
         "execute: {execute_notebooks: 'off'}\nsphinx: {config: {nb_render_markdown_format: myst}}"
     )
-    (root / "book" / "_toc.yml").write_text("format: jb-book\nroot: page\nchapters: [file: cite]")
-    (root / "book" / "cite.md").write_text("# Cite\n\n`note = {{edition}}`")
+    (root / "book" / "_toc.yml").write_text("format: jb-book\nroot: page")
     (root / "notebooks" / "page.py").write_text(NOTEBOOK + code)
     return root
 
@@ -102,8 +101,6 @@ def test_a_built_page_has_its_warnings_claims_and_downloads(tmp_path):
     assert "1 / seed" in page.select_one("details").text
     assert "ledger.above(1, 0)" in page.select_one(".claim.reproduced").text
     assert not re.search("A conclusion|pip install|jp-OutputArea", str(page))
-    cite = BeautifulSoup((html / "cite.html").read_bytes(), "html.parser").article
-    assert f"note = {{{edition(root)}}}" in cite.text
 
     files = [html / link["href"] for link in page.select(".downloads a")]
     files.append(html / "_sources" / "page.ipynb")
@@ -120,7 +117,7 @@ def test_a_built_page_has_its_warnings_claims_and_downloads(tmp_path):
 
     with pytest.raises(NotebookError, match=r"(?s)1 / seed.*ZeroDivisionError"):
         build(options_in(root), ["page"], ["seed=0"], root=root)
-    assert not [*(root / "out").rglob("page.*")]
+    assert {path.suffix for path in (root / "out").rglob("page.*")} <= {".seconds"}
 
 
 def test_no_page_sees_what_another_did(root):

@@ -6,8 +6,9 @@ import tomllib
 import pytest
 import yaml
 
+from greygrove import __version__
 from greygrove._paths import ROOT
-from greygrove.compendium import edition
+from greygrove.compendium import edition, repository
 from greygrove.compendium.pdf import find_browser, pages_of_anchors, print_book
 
 
@@ -28,16 +29,36 @@ def test_the_edition_names_its_own_commit_and_admits_changes(tmp_path):
     assert commit not in edition(tmp_path / "installed")
 
 
-def test_both_citations_have_this_version_and_the_same_year():
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize(
+    ("remote", "address"),
+    [
+        ("https://github.com/owner/a.book", "https://github.com/owner/a.book"),
+        ("git@github.com:owner/book.git", "https://github.com/owner/book"),
+        ("https://name:secret@github.com/owner/book.git/", "https://github.com/owner/book"),
+        ("https://notgithub.com/owner/book", ""),
+        ("https://mirror.example/github.com/owner/book", ""),
+        ("/home/someone/book", ""),
+    ],
+)
+def test_the_repository_is_named_only_by_a_public_address(tmp_path, remote, address):
+    for words in (["init", "-q"], ["remote", "add", "origin", remote]):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True)
+    assert repository(tmp_path) == address
+
+
+def test_a_package_knows_the_commit_that_it_was_made_from(tmp_path):
+    (tmp_path / "COMMIT").write_text("0123456789")
+    assert edition(tmp_path) == f"greygrove {__version__}, commit 0123456789"
+
+
+def test_the_package_and_its_citation_have_one_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
-    bibtex = dict(re.findall(r"(\w+) += {(.*)}", (ROOT / "book" / "cite.md").read_text("utf-8")))
-    assert citation["version"] == bibtex["version"] == version
-    assert citation["date-released"][:4] == bibtex["year"]
-    assert bibtex["note"] == "{edition}"
+    assert citation["version"] == __version__ == version
 
 
-def test_the_contents_of_the_pdf_give_each_chapter_its_page(tmp_path):
+def test_the_contents_of_the_pdf_give_each_chapter_its_page(tmp_path, monkeypatch):
     pytest.importorskip("bs4")
     try:
         browser = find_browser()
@@ -49,7 +70,14 @@ def test_the_contents_of_the_pdf_give_each_chapter_its_page(tmp_path):
         <a href="#document-a">First</a><a href="#document-b">Second</a></div>
         <article><span id="document-a"></span><h2>First</h2><hr><p>More</p>
         <span id="document-b"></span><h2>Second</h2></article></html>""")
+    printed, run = [], subprocess.run
+
+    def watch(command, **options):
+        printed.append(page.with_suffix(".print.html").read_text("utf-8"))
+        return run(command, **options)
+
+    monkeypatch.setattr(subprocess, "run", watch)
     print_book(browser, page, tmp_path / "book.pdf", "greygrove 1.0")
     pages = pages_of_anchors((tmp_path / "book.pdf").read_bytes())
     assert pages == {"chapter-1": 2, "chapter-2": 4}
-    assert re.findall(r'data-page="(\d+)"', page.read_text("utf-8")) == ["2", "4"]
+    assert re.findall(r'data-page="(\d+)"', printed[-1]) == ["2", "4"]

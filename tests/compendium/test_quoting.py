@@ -1,6 +1,7 @@
 import pytest
 from bs4 import BeautifulSoup
 
+from greygrove._paths import ROOT
 from greygrove.compendium import BuildOptions, NotebookError
 from greygrove.compendium.build import build
 
@@ -47,16 +48,16 @@ quoting.figure("fig-line")
 
 def test_a_summary_links_what_it_quotes_to_its_very_place(tmp_path):
     files = {
-        "_config.yml": "execute: {execute_notebooks: 'off'}\n"
-        "parse: {myst_enable_extensions: [attrs_inline, colon_fence]}\n"
-        "sphinx: {config: {nb_render_markdown_format: myst}}",
+        "_config.yml": (ROOT / "_config.yml").read_text("utf-8"),
         "book/_toc.yml": "format: jb-book\nroot: paper\nchapters:\n- file: chapter",
+        "book/references.bib": "",
+        "CITATION.cff": (ROOT / "CITATION.cff").read_text("utf-8"),
         "notebooks/chapter.py": CHAPTER,
         "notebooks/paper.py": PAPER.format(root=str(tmp_path)),
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+        (tmp_path / name).write_text(text, "utf-8")
 
     def articles(*arguments):
         html = build(BuildOptions(str(tmp_path / "out"), jobs=1), *arguments, root=tmp_path).parent

@@ -18,7 +18,7 @@ def add_commands(commands: Any) -> None:
     add("notebooks", nargs="*", metavar="NOTEBOOK", help="rerun only these (default: all)")
     add("-p", "--parameter", action="append", default=[], metavar="NAME=VALUE", help="change one")
     add("--full", action="store_true", help="recompute the recorded studies, which takes hours")
-    add("--pdf", action="store_true", help="also print DIR/greygrove.pdf; needs Chromium")
+    add("--pdf", action="store_true", help="also print the book and paper; needs Chromium")
 
     add = _command(commands, record, "rerun or verify the studies' committed records").add_argument
     add("studies", nargs="*", metavar="STUDY", help="or a group of them, such as greybox")

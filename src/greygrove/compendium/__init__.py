@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Self
+
+from greygrove import __version__
 
 INSTALL = 'To rerun it, install that version: `pip install ".[book]"` in its checkout.'
 _VARIABLE = "GREYGROVE_BUILD"
@@ -49,16 +52,35 @@ class BuildOptions:
 
 
 def edition(root: Path) -> str:
-    """Such as "greygrove 1.0.0, commit 0123456789". A wheel does not know its commit."""
-    package = distribution("greygrove")
-    origin = json.loads(package.read_text("direct_url.json") or "{}")
-    commit = origin.get("vcs_info", {}).get("commit_id", "")[:10]
+    """Such as "greygrove 1.0.0, commit 0123456789"."""
+    return ", commit ".join(filter(None, [f"greygrove {__version__}", commit(root)]))
+
+
+def commit(root: Path) -> str:
+    """The checkout's commit, or the one that ``hatch_build.py`` wrote into the package."""
+    if (root / "COMMIT").exists():
+        return (root / "COMMIT").read_text("utf-8")
+    return _git(root, "describe --always --abbrev=10 --exclude=* '--dirty= with local changes'")
+
+
+def repository(root: Path) -> str:
+    """The address on GitHub that the book was cloned or installed from, without any login."""
+    installed = json.loads(distribution("greygrove").read_text("direct_url.json") or "{}")
+    address = _git(root, "config remote.origin.url") or installed.get("url", "")
+    found = re.search(r"(?://|@)github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", address)
+    return f"https://github.com/{found[1]}" if found else ""
+
+
+def site_address() -> str:
+    """Where the book will be published, with its last slash; empty if nobody has said so."""
+    address = os.environ.get("GREYGROVE_SITE", "").rstrip("/")
+    return f"{address}/" if address else ""
+
+
+def _git(root: Path, command: str) -> str:
     # Only the book's own repository: an installed package may lie inside someone else's.
     if (root / ".git").exists():
-        command = ["git", "describe", "--always", "--abbrev=10", "--exclude=*"]
         with suppress(OSError, subprocess.CalledProcessError):
-            commit = subprocess.check_output(
-                [*command, "--dirty= with local changes"], cwd=root, text=True
-            ).strip()
-    name = f"greygrove {package.version}"
-    return f"{name}, commit {commit}" if commit else name
+            words = ["git", *shlex.split(command)]
+            return subprocess.check_output(words, cwd=root, text=True).strip()
+    return ""

@@ -32,7 +32,7 @@ from greygrove.studies.digests import digest, library_versions, source_digest
 from greygrove.studies.experiments import defaults_of
 
 # These pages quote the others, so they run last, and on every build.
-SUMMARIES = ("index", "paper", "ledger", "cite", "conclusion", "provenance")
+SUMMARIES = ("index", "paper", "ledger", "cite", "conclusion")
 _KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
 _PRELOADED = [__name__, "seaborn", "sklearn.ensemble", "greygrove.outlines.explanation"]
 
@@ -161,7 +161,9 @@ def _make_page(source: Path, changes: dict[str, Any], options: BuildOptions) -> 
     with replacing(page) as scratch:
         nbformat.write(notebook, scratch)
     ended = ", ended early: see its warning" if "cells_run" in notebook.metadata else ""
-    return f"{source.stem} ({time.perf_counter() - start:.0f} s{ended})"
+    seconds = f"{time.perf_counter() - start:.0f}"
+    page.with_suffix(".seconds").write_text(seconds, encoding="utf-8")
+    return f"{source.stem} ({seconds} s{ended})"
 
 
 class _Forking(LocalProvisioner):

@@ -22,6 +22,7 @@ _HEADING = re.compile(r"^#+ .+", re.MULTILINE)
 _CAPTION = re.compile(r"\npage\.figure\(.*", re.DOTALL)
 _TABLE_NAME = re.compile(r'<table id="(.+?)"')
 _PROSE_CALLS = ("page.say", "page.text_table", "page.source", "ledger.")
+_OWN_REFERENCES = "## References\n\n```{bibliography}\n:keyprefix: paper-\n:labelprefix: P\n```"
 
 
 class Source(NamedTuple):
@@ -66,6 +67,19 @@ def book_page(executed: NotebookNode, sources: Mapping[str, Source]) -> Notebook
     return notebook
 
 
+def paper_page(executed: NotebookNode, sources: Mapping[str, Source]) -> NotebookNode:
+    """The same without any code, and with a list of the works that this page alone cites."""
+    own = {link: source._replace(key=f"paper-{source.key}") for link, source in sources.items()}
+    notebook = book_page(executed, own)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.metadata["tags"] = sorted(
+                {*cell.metadata["tags"], "remove-input"} - {"hide-input"}
+            )
+    notebook.cells.append(nbformat.v4.new_markdown_cell(_OWN_REFERENCES, id="cited"))
+    return notebook
+
+
 def standalone(executed: NotebookNode, sources: Mapping[str, Source], edition: str) -> NotebookNode:
     """A copy that reads well away from the book: no link into it, and references of its own."""
     notebook, cited = _with_warnings(executed), set()
@@ -103,6 +117,8 @@ def to_myst(text: str, sources: Mapping[str, Source], options: str = "") -> str:
             role = f"{{cite:{'p' if bracketed else 't'}}}`{sources[target].key}`"
             if bracketed:
                 return role
+        elif re.fullmatch(r"\w+\.pdf", target):  # printed after the pages are rendered
+            role = f'<a class="pdf" href="{target}">{words}</a>'
         elif target.startswith(("#fig-", "#tab-")):
             role = f"{{numref}}`{target[1:]}`"
         elif target.startswith(("#number-", "#finding-")):  # the place that others link to
