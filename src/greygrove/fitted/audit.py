@@ -76,6 +76,22 @@ def audit(
         Whether to show the number of calls to the model, and how many are done. With None, it is
         shown once the audit has taken five seconds.
 
+    Notes
+    -----
+    Of three or more classes the squares are added, and ``groups`` has a row for each class. A tree
+    of classes from :func:`read_tree` counts as certain of its class. ``left_out`` has the columns
+    whose ``copy`` is 0 and whose ``low`` is over 0.1%.
+
+    Protected numbers and dates with over 12 values are cut at their quartiles. Groups of under 10
+    rows, and those beyond the 20 largest, are pooled as ``(others)``, which is left out if it has
+    under 10 rows too.
+
+    The model scores a table for each column, and two more. A table has at most 10,000 rows: a
+    sample of a longer ``X``, whose protected columns are also shuffled in full, or up to 20
+    shuffles of a short one. With each, a classifier also predicts two rows, to check that it has
+    one label a row. A function gets all columns, the copy's first; if that raises an error, it gets
+    the copy's alone.
+
     Examples
     --------
     >>> from greygrove import outline

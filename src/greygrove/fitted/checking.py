@@ -68,6 +68,17 @@ def check(
         ``small``, with under 30 rows. Beside the agreement stand that of a ``constant`` decision
         and, of two classes, the shares that get the second by the ``model_only`` or ``copy_only``.
 
+    Notes
+    -----
+    The default segments are rules of one or two conditions, on 30 rows or more, whose squared
+    errors stand out most. The intervals are by the delta method for ``upsilon``, Student's for
+    ``bias`` and Wilson's for ``agreement``.
+
+    Drift is a population stability index above 0.1 on deciles, with p < 0.001 in a G-test. A column
+    is out of range if over 1% of the rows, and more than by chance, lie beyond training's ends. A
+    stored list knows only the levels of the columns that it reads, and a file of format 1 or 2 only
+    each rule's support, so ``reference`` finds more there.
+
     Examples
     --------
     >>> from greygrove import GroveRegressor

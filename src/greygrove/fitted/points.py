@@ -204,6 +204,12 @@ class PointsMixin(FormMixin):
             For other totals: what a point is worth. By default as :meth:`rounded` does.
         bands
             The most steps into which each slope is cut. They lie closer where the rows do.
+
+        Notes
+        -----
+        Bands are in order and leave no gap. Each band of a slope holds training rows and gets their
+        mean points, and a count with few values has a band for each. A rule on two features is a
+        group of its own. For a plain number, ``against="high"`` turns the card round.
         """
         form, bands = Form.of(self).for_others(), whole_number(bands, "bands", most=1000)
         high, low = _sides(form, target_class, against)

@@ -65,6 +65,13 @@ class ReasonsMixin(FormMixin):
             A row for each row of ``X``: the ``decision``, with a model whether the explanation
             ``disagrees``, then ``reason_1``, ``feature_1``, ``effect_1`` and so on, and the
             ``reference`` in words. An effect is on the scale of the total, and is positive.
+
+        Notes
+        -----
+        The default reference comes from each column's stored quantiles, with the columns taken as
+        independent. A JSON file of format 1 or 2 has none, and gets ``"best"``. A number is called
+        high if a lower value would help the row and no higher one would, and low in the opposite
+        case. Otherwise the reason gives only the value.
         """
         form, k = Form.of(self).knowing(model), whole_number(k, "k", most=1000)
         wordings = {form.column(name): text for name, text in (words or {}).items()}

@@ -103,6 +103,20 @@ class RecourseMixin(FormMixin):
         ------
         ValueError
             If a feature or class is unknown, or the decision is ``target_class`` already.
+
+        Notes
+        -----
+        It tries all changes of one feature, then of two, and past 10,000 combinations adds to the
+        most promising. Dropped and excluded features never change. Each change is then taken back
+        as far as the decision allows: to a value of ``reference``, or to a round one within about
+        1% of what is needed. Each of the two searches gets 30 calls, of at most 10,000 rows.
+
+        Whole numbers stay whole, days stay days, and a missing value becomes the median if that
+        will do. A file of format 1 or 2 judges these by its cuts, so give it ``reference``.
+
+        One-hot columns are those of 0 and 1 that are never on together in training, and that cover
+        all rows, begin with the same word, or are too common to be apart by chance. The new row has
+        one of their levels, or none if the first was dropped.
         """
         form = Form.of(self).knowing(model)
         if max_changes is None:
