@@ -90,9 +90,8 @@ nodes = results_of(study, live=if_possible(study, repeat=0))
 from collections.abc import Iterator
 
 from greygrove.columns import Column, Schema
-from greygrove.nodes import Node
 from greygrove.rules import Condition
-from greygrove.trees.rule_tree import RuleTree
+from greygrove.trees.rule_tree import Node, RuleTree
 
 people = published("paper_people").set_index("person")
 diagnoses = people.pop("class")

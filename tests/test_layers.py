@@ -20,8 +20,9 @@ MODULES = {
 LAYERS = [
     {"_engine", "datasets"},
     {"fitted"},
+    {"trees"},
     {"plots"},
-    {"groves", "trees"},
+    {"groves"},
     {"outlines"},
     {"greybox", "loading"},
     {"files", "studies"},

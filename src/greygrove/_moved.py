@@ -12,6 +12,7 @@ MOVED = {
     "greygrove.groves.counterfactual": "greygrove.fitted.recourse",
     "greygrove.groves.fitted": "greygrove.fitted.migrations",
     "greygrove.groves.training": "greygrove._engine.training",
+    "greygrove.nodes": "greygrove.trees.rule_tree",
 }
 
 

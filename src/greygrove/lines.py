@@ -1,15 +1,57 @@
-"""The lines of an outline: steps and slopes, each perhaps under the branch of a step."""
+"""What a fitted list is made of: tests, and an outline's lines. A new kind of line is a Test."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from greygrove.columns import Column
-from greygrove.rules import OPPOSITE, TRUE, Condition, date_text, value_text
-from greygrove.terms import SqlWriter
+from greygrove.rules import OPPOSITE, TRUE, Condition, Rule, SqlWriter, date_text, value_text
+
+
+class Test(Protocol):
+    """A question about one column. Only a step, whose answer is yes or no, can have children."""
+
+    is_step: ClassVar[bool]
+
+    @property
+    def column(self) -> Column: ...
+
+    @property
+    def breakpoints(self) -> tuple[float, ...]:
+        """The cut or the knots."""
+
+    @property
+    def wording(self) -> str:
+        """The text, without what a blank counts as."""
+
+    @property
+    def blank_text(self) -> str:
+        """What a blank counts as."""
+
+    @property
+    def n_numbers(self) -> int:
+        """The cuts, knots and level names that are printed."""
+
+    def share(self, values: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how much of a line's weight each encoded row gets."""
+
+    def answer(self, row: np.ndarray) -> str:
+        """The share of one row, in words."""
+
+    def moved(self, move: Callable[[Column, float], float]) -> Self:
+        """With each breakpoint moved."""
+
+    def parts(self) -> dict[str, Any]:
+        """As the columns of ``rules_``."""
+
+    def saved(self) -> dict[str, Any]:
+        """As JSON."""
+
+    def sql(self, writer: SqlWriter, weight: float) -> str:
+        """The share times a weight."""
 
 
 @dataclass(frozen=True)
@@ -110,10 +152,12 @@ class Line:
 
     @property
     def tests(self) -> tuple[Condition | Slope, ...]:
+        """All that it asks, with the steps above it."""
         return (*self.under, self.test)
 
     @property
     def conditions(self) -> tuple[Condition | Slope]:
+        """Its own tests, which a reader has to read."""
         return (self.test,)
 
     @property
@@ -122,6 +166,7 @@ class Line:
 
     @cached_property
     def branches(self) -> tuple[tuple[Condition, ...], ...]:
+        """What a line is ``under`` if it hangs from this one: if so, and if not."""
         if not isinstance(self.test, Condition):
             return ()
         return (*self.under, self.test), (*self.under, self.test.negated())
@@ -140,11 +185,13 @@ class Line:
         return share
 
     def adds(self, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What it adds to each encoded row's total."""
         return np.multiply.outer(self.share(values), weights[TRUE])
 
     def products(
         self, weights: np.ndarray, values: np.ndarray
     ) -> Iterator[tuple[float, list[np.ndarray]]]:
+        """``adds``, but for a constant, as a sum of weights times one factor for each test."""
         yield weights[TRUE], [test.share(values) for test in self.tests]
 
     def answer(self, row: np.ndarray) -> str:
@@ -163,6 +210,20 @@ class Line:
     def __str__(self) -> str:
         above = " and ".join(step.wording for step in self.under)
         return f"{self.test.wording}, if {above}" if above else self.test.wording
+
+
+# A product of tests, with a weight for each truth. Line documents what both kinds offer.
+Term = Rule | Line
+
+
+def columns_of(terms: Iterable[Term]) -> set[Column]:
+    """The columns that any of the terms reads."""
+    return {column for term in terms for column in term.columns}
+
+
+def breakpoints_of(tests: Iterable[Test]) -> list[float]:
+    """The cuts and knots, in order."""
+    return sorted({x for test in tests for x in test.breakpoints})
 
 
 def with_test(lines: tuple[Line, ...], old: Line, test: Condition | Slope) -> tuple[Line, ...]:

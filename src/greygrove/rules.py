@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from greygrove.columns import UNSEEN, Column, Level
-from greygrove.terms import SqlWriter
 
 # In this order, "and" is the minimum, as in SQL.
 FALSE, UNDECIDED, TRUE = 0, 1, 2
@@ -25,6 +24,14 @@ OPPOSITE: dict[Operator, Operator] = {"<": ">=", "in": "not in", "is missing": "
 OPPOSITE |= {negative: positive for positive, negative in OPPOSITE.items()}
 
 _PLAIN_LEVEL = re.compile(r'[^\s,{}"]([^,{}"\x00-\x1f]*[^\s,{}"])?')
+
+
+class SqlWriter(Protocol):
+    """What a test needs from a dialect."""
+
+    def literal(self, number: float) -> str: ...
+    def number(self, column: Column) -> str: ...
+    def predicate(self, condition: Any) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -207,7 +214,7 @@ class Rule:
     def columns(self) -> frozenset[Column]:
         return frozenset(condition.column for condition in self.conditions)
 
-    def with_tests(self, tests: Sequence[Condition]) -> Self:
+    def with_tests(self, tests: Sequence[Any]) -> Self:
         return replace(self, conditions=tuple(tests))
 
     def truth(self, values: np.ndarray) -> np.ndarray:

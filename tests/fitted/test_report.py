@@ -205,7 +205,7 @@ def fresh(found):
 
 @pytest.mark.parametrize(("limit", "said"), [(2, "not audited unasked"), (3, "leaves out")])
 def test_a_wide_table_is_not_audited_unasked(loans, monkeypatch, limit, said):
-    monkeypatch.setattr("greygrove.fitted.evidence.MAX_AUDITED", limit)
+    monkeypatch.setattr("greygrove.fitted.report.MAX_AUDITED", limit)
     assert said in " ".join(fresh(loans[2]).omissions(3))
     fresh(loans[2])
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import greygrove as gg
-from greygrove.plots import text
+from greygrove.plots import theme
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +96,7 @@ def test_long_names_keep_their_ends_and_cuts_and_do_not_overprint():
 
 def test_a_long_list_of_levels_is_counted():
     rule = f"town in {{{', '.join(f'district {i}' for i in range(10, 30))}}} and x < 3"
-    assert text.rule_label(rule, (), 200).endswith("district 15, and 14 more} and x < 3")
+    assert theme.rule_label(rule, (), 200).endswith("district 15, and 14 more} and x < 3")
 
 
 def test_an_arabic_name_is_fenced_off_from_its_sign():
@@ -107,13 +107,13 @@ def test_an_arabic_name_is_fenced_off_from_its_sign():
 
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_chinese_name_gets_a_font_that_has_it():
-    if text._family_with("年") is None:
+    if theme._family_with("年") is None:
         pytest.skip("no Chinese font is installed")
     assert all(rule_texts(ax) for ax in drawn_for("年收入"))
 
 
 def test_without_such_a_font_a_warning_says_what_to_do(monkeypatch):
-    monkeypatch.setattr(text, "_family_with", lambda letter: None)
+    monkeypatch.setattr(theme, "_family_with", lambda letter: None)
     with pytest.warns(UserWarning, match="Noto Sans CJK"):
         drawn_for("年收入")
 

@@ -16,8 +16,8 @@ from greygrove._writing import replacing, write_all
 from greygrove.files import ReadOptions, explain_file, greybox_file, score_file
 from greygrove.files.scoring import SUFFIXES
 from greygrove.fitted.base import BaseGrove
-from greygrove.fitted.dialects import check_dialect
 from greygrove.fitted.form import Form
+from greygrove.fitted.sql import check_dialect
 
 
 def explain(arguments: Namespace) -> None:

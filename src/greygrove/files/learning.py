@@ -19,8 +19,7 @@ from greygrove.files.explaining import check_method, signs_by_column
 from greygrove.files.options import ReadOptions, find
 from greygrove.files.tables import class_labels, read_table
 from greygrove.fitted import by_hand
-from greygrove.fitted.base import check_settings
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores, check_settings
 from greygrove.fitted.form import Form
 from greygrove.fitted.target import Target
 from greygrove.greybox.classifier import GreyBoxClassifier

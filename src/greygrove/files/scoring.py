@@ -22,7 +22,7 @@ from greygrove.files.formats import Grid, read_grid
 from greygrove.files.options import TEXT, ReadOptions, find, folded
 from greygrove.files.tables import Reader
 from greygrove.fitted.base import BaseGrove
-from greygrove.fitted.drift import shift_sentences, shifts
+from greygrove.fitted.checking import shift_sentences, shifts
 from greygrove.fitted.form import Form
 from greygrove.links import LOGIT
 from greygrove.loading import from_json

@@ -11,8 +11,8 @@ from greygrove.columns import Column
 from greygrove.fitted import printing
 from greygrove.fitted.audit import MIN_GROUP
 from greygrove.fitted.form import Form
+from greygrove.lines import Term, breakpoints_of
 from greygrove.rules import FALSE, cell_text, level_text
-from greygrove.terms import Term, breakpoints_of
 
 BLANKS = (
     'A condition on a blank cell is true if it ends in "(or missing)", false if it ends in '

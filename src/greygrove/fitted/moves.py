@@ -12,8 +12,8 @@ import pandas as pd
 from greygrove._types import Label
 from greygrove.columns import DAY, Column, Extent
 from greygrove.fitted.marginals import Marginal
+from greygrove.lines import Test, breakpoints_of
 from greygrove.rules import TRUE, UNDECIDED, Condition, Rule, cell_text
-from greygrove.terms import Test, breakpoints_of
 
 # Where any value may matter, so many quantiles of the reference rows are tried first.
 _QUANTILES = 24

@@ -21,11 +21,11 @@ from greygrove.fitted.editing import default_decimals
 from greygrove.fitted.form import Form, FormMixin
 from greygrove.fitted.sql import Writer, to_sql
 from greygrove.fitted.target import Target
+from greygrove.lines import Test, breakpoints_of
 from greygrove.links import LOGIT
 from greygrove.metrics import upsilon
 from greygrove.models import class_position
 from greygrove.rules import FALSE, TRUE, UNDECIDED, Condition, Rule, level_text
-from greygrove.terms import Test, breakpoints_of
 
 # Terms, each with its weights.
 _Terms = list[tuple[Any, np.ndarray]]

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from greygrove._display import INDENT, effect_texts, html_table, spreadsheet_csv, text_table
-from greygrove.fitted.blanks import term_texts
-from greygrove.fitted.form import Form
+from greygrove.fitted.form import Form, term_texts
+from greygrove.lines import Term
 from greygrove.rules import FALSE, TRUE, UNDECIDED, Condition
-from greygrove.terms import Term
 
 _BRANCHES = {"true": TRUE, "false": FALSE, "missing": UNDECIDED}
 _PARTS = ("feature", "operator", "cut", "levels", "other_levels")

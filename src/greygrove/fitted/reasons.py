@@ -15,9 +15,9 @@ from greygrove.columns import Column
 from greygrove.fitted.form import Form, FormMixin
 from greygrove.fitted.marginals import N_TYPICAL
 from greygrove.frames import as_frame
+from greygrove.lines import Term, breakpoints_of
 from greygrove.models import class_position
 from greygrove.rules import cell_text
-from greygrove.terms import Term, breakpoints_of
 
 _RANDOM_STARTS = 2000
 # An effect below this share of the largest weight is rounding error.

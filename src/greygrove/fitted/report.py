@@ -1,29 +1,46 @@
-"""One self-contained page. Its charts are SVG, so the browser sets their text in any script."""
+"""One page on a list, and what some rows show of it. Its SVG charts take text in any script."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 import greygrove
-from greygrove._display import isolating, listed
-from greygrove._types import Label, Model, Table, Vector
+from greygrove._display import effect_texts, isolating, listed
+from greygrove._types import Estimator, Label, Model, Table, Vector
 from greygrove._writing import write_text
 from greygrove.columns import Column, Schema, expecting_new_levels
 from greygrove.fitted import by_hand
-from greygrove.fitted.audit import can_be_asked
-from greygrove.fitted.checking import repeats_of, segments_by
-from greygrove.fitted.drift import shift_sentences, shifts
-from greygrove.fitted.evidence import N_RESAMPLES, Evidence, Refit, Section
+from greygrove.fitted.audit import MIN_GROUP, NEGLIGIBLE_SHARE, audit, can_be_asked
+from greygrove.fitted.checking import (
+    SMALL,
+    repeats_of,
+    scores,
+    segments_by,
+    shift_sentences,
+    shifts,
+    worst_segments,
+)
 from greygrove.fitted.form import Form, FormMixin
 from greygrove.fitted.printing import names_in
+from greygrove.metrics import is_constant, unit_of
 from greygrove.rules import cell_text
 
+# The audit calls the model once for each column.
+MAX_AUDITED = 100
+N_RESAMPLES = 5
+_BANDS, _CHANCE = 5, 0.01
+_SAME_OUTPUT = 1e-5
 _MAX_SHAPES = 6
+
+Segments = list[tuple[str, np.ndarray]]
 
 
 class _Chart(NamedTuple):
@@ -33,6 +50,274 @@ class _Chart(NamedTuple):
     lines: dict[str, list[tuple[float, float]]]
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
+
+
+class Section(NamedTuple):
+    """Paragraphs, and tables of text by their id. A tab parts a figure from its interval."""
+
+    paragraphs: list[str]
+    tables: Sequence[tuple[str, pd.DataFrame]] = ()
+
+
+class Refit(NamedTuple):
+    """The features of a list that was fitted again, and its output on the rows of the evidence."""
+
+    features: list[str]
+    output: np.ndarray
+
+    @classmethod
+    def of(cls, form: Form, values: np.ndarray) -> "Refit":
+        return cls([column.name for column in form.columns], form.predict(values))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A list that reads the ``used`` columns gives ``predicted``, and its model ``output``.
+
+    ``values`` are the encoded rows. ``rows`` and ``against`` name them and the model in words.
+    """
+
+    form: Form
+    used: list[Column]
+    values: np.ndarray
+    output: np.ndarray
+    predicted: np.ndarray
+    weights: np.ndarray
+    rows: str
+    against: str = "the model"
+    threshold: float | None = None
+
+    @cached_property
+    def _threshold(self) -> float | None:
+        """A plain number from 0 to 1 is taken for a probability."""
+        is_chance = self.form.target.output is None and (np.abs(self.output - 0.5) <= 0.5).all()
+        return 0.5 if self.threshold is None and is_chance else self.threshold
+
+    @property
+    def _decides(self) -> bool:
+        return self.form.target.output is not None or self._threshold is not None
+
+    def _decide(self, output: np.ndarray) -> np.ndarray:
+        return self.form.target.decide(output, self._threshold)
+
+    def _scores(self, segments: Segments) -> pd.DataFrame:
+        rows = (self.output, self.predicted)
+        return scores(self.form, *rows, segments, self._threshold, self.weights)
+
+    def fidelity(self) -> Section:
+        """The first paragraph is the headline."""
+        overall, target = self._scores([]).iloc[0], self.form.target
+        upsilon = "undefined" if np.isnan(overall["upsilon"]) else f"{overall['upsilon']:z.3f}"
+        headline = f"On {self.rows}, its upsilon against {self.against} is {upsilon}."
+        meaning = (
+            "Upsilon is the share of the variation that the rules reproduce: 1 is a perfect copy, "
+            "and 0 is no better than the mean. It shows neither truth nor cause."
+        )
+        if not self._decides:
+            return Section([headline, f"{meaning} With no threshold, no decisions are compared."])
+        counts = np.zeros((len(target.classes),) * 2)
+        np.add.at(counts, (self._decide(self.output), self._decide(self.predicted)), self.weights)
+        theirs, same = counts.sum(axis=1), counts.diagonal()
+        headline += (
+            f" It makes the same decision for {overall['agreement']:.1%} of them, where always "
+            f"deciding {target.classes[theirs.argmax()]!r} would for {overall['constant']:.1%}."
+        )
+        if not target.is_multiclass:
+            turn = target.default_threshold if self._threshold is None else self._threshold
+            scale = "a probability of " if target.output in ("probability", "log_odds") else ""
+            meaning += f" The decision turns to {target.classes[1]!r} at {scale}{turn:g}."
+        table = pd.DataFrame(
+            {
+                f"rows, by {self.against}": theirs,
+                "of which the list misses": theirs - same,
+                "rows that the list adds": counts.sum(axis=0) - same,
+            }
+        ).map("{:,.0f}".format)
+        table.insert(0, "decision", [str(label) for label in target.classes])
+        return Section([headline, meaning], [("decisions", table)])
+
+    def omissions(self, copy: Estimator, model: Model, X: Table) -> Section:
+        """From an audit, if the model can be asked about these rows, which are ``X``."""
+        if not can_be_asked(model):
+            why = "With outputs alone, it cannot be known which columns the model uses."
+        elif len(self.form.schema.columns) > MAX_AUDITED:
+            why = f"Over {MAX_AUDITED} columns are not audited unasked: gg.audit does that."
+        else:
+            try:
+                gaps = np.abs(self.form.output_of(model, X) - self.output)
+                if gaps.max() <= _SAME_OUTPUT * self._unit:
+                    return self._audited(copy, model, X)
+                why = "The model did not give the same outputs again, so it was not audited."
+            except Exception as error:  # a user's model may refuse shuffled rows in any way
+                why = f"The audit failed ({type(error).__name__}): gg.audit shows why."
+        return self._associations(why)
+
+    def _audited(self, copy: Estimator, model: Model, X: Table) -> Section:
+        found = audit(copy, model, X, sample_weight=self.weights, progress=None)
+        shown = found.ranked_features().query("model > 0 or copy > 0")
+        table = {
+            "column": shown.index,
+            f"in {self.against}": shown["model"].map("{:.1%}".format),
+            "in the list": shown["copy"].map("{:.1%}".format).mask(shown["copy"] == 0, "none"),
+            "missed": _with_intervals(shown[["missed", "low", "high"]], "{:.1%}".format),
+        }
+        shares = found.features["model"]
+        names = listed(found.left_out, [f"{shares[name]:.1%}" for name in found.left_out])
+        variance = f"{self.against}'s variance"
+        finding = (
+            f"The list leaves out {names}, which {self.against} uses. The shares are of {variance}."
+            if names
+            else f"No column that the list leaves out clearly carries over {NEGLIGIBLE_SHARE:.1%} "
+            f"of {variance}."
+        )
+        method = (
+            "A column's share is how much the output changes when that column is shuffled. What "
+            "is missed is the same for the gap between the two, with its 95% interval. A column "
+            "that is left out may still act through others that stand in for it."
+        )
+        if len(shown) < len(shares):
+            method += f" Of {len(shares)} columns, these {len(shown)} have the most that is missed."
+        return Section([finding, method], [("omissions", pd.DataFrame(table))])
+
+    def _associations(self, why: str) -> Section:
+        """All that outputs alone can show: which unread columns go with the list's errors."""
+        columns = [c for c in self.form.schema.columns if c.kind != "identifier"]
+        unread = [column for column in columns if column not in self.used]
+        if not unread or is_constant(self.output):
+            return Section([f"{why} The model may use some columns that these rows lack."])
+        shares = {}
+        for column in unread:
+            share, chance = self._association(column)
+            if share > NEGLIGIBLE_SHARE and chance < _CHANCE / len(unread):
+                shares[column.name] = share
+        names = sorted(shares, key=lambda name: -shares[name])
+        finding = "None of them clearly goes with its errors, which does not rule out an effect."
+        if names:
+            finding = (
+                f"Its errors go with {listed(names, [f'{shares[n]:.1%}' for n in names])}, or with "
+                "what is tied to that. In brackets is the share of the variance that this explains."
+            )
+        return Section(
+            [
+                f"The list does not read {listed(c.name for c in unread)}. {finding}",
+                f"{why} The model may use any unread column, or one that these rows lack.",
+            ]
+        )
+
+    def _association(self, column: Column) -> tuple[float, float]:
+        """An analysis of variance of the errors, by levels or quintiles: share and p-value."""
+        x, weights, unit = pd.Series(self.values[:, column.position]), self.weights, self._unit
+        if not column.has_levels and x.nunique() > _BANDS:
+            x = np.ceil(_BANDS * x.rank(pct=True))
+        groups = pd.factorize(x, use_na_sentinel=False)[0]
+        errors = (self.output / unit - self.predicted / unit).reshape(len(x), -1)
+        errors = errors - np.average(errors, axis=0, weights=weights)
+        sizes = np.bincount(groups, weights).clip(1e-300)  # a group may weigh nothing
+        between = sum(np.sum(np.bincount(groups, weights * e) ** 2 / sizes) for e in errors.T)
+        n_between, n_within = len(sizes) - 1, len(x) - len(sizes)
+        if not between or not n_between or not n_within:
+            return 0.0, 1.0
+        noise = max(np.sum(weights @ errors**2) - between, 1e-12 * between) / n_within
+        share = (between - n_between * noise) / (weights.sum() * self._variance)
+        return share, fdtrc(n_between, n_within, between / n_between / noise)
+
+    @cached_property
+    def _unit(self) -> float:
+        return unit_of(self.output)
+
+    @cached_property
+    def _variance(self) -> float:
+        scaled = self.output / self._unit
+        return self._mean_square(scaled - np.average(scaled, axis=0, weights=self.weights))
+
+    def _mean_square(self, differences: np.ndarray) -> float:
+        return float(np.sum(np.average(differences**2, axis=0, weights=self.weights)))
+
+    def stability(self, refits: list[Refit], how: str) -> Section:
+        """How far lists that were fitted again, in the way that ``how`` says, are from this one."""
+        gaps = [self._mean_square((r.output - self.predicted) / self._unit) for r in refits]
+        error = self._mean_square((self.output - self.predicted) / self._unit)
+        sizes = np.sqrt(np.array([np.mean(gaps), error])) * self._unit
+        gap, miss = effect_texts(sizes, scale=100 * sizes.max())
+        said = [
+            f"It was fitted again {len(refits)} times, {how}. On {self.rows}, a refit's output "
+            f"typically differs from this list's by {gap}, and that of {self.against} by {miss}."
+        ]
+        if self._decides:
+            ours = self._decide(self.predicted)
+            differ = [self._decide(refit.output) != ours for refit in refits]
+            changed = np.average(differ, axis=1, weights=self.weights)
+            ever = np.average(np.any(differ, axis=0), weights=self.weights)
+            shares = np.bincount(ours, self.weights) / self.weights.sum()
+            said.append(
+                f"A refit decides otherwise for {changed.mean():.1%} of the rows on average, and "
+                f"at least one does for {ever:.1%}. For scale, this list decides anything but "
+                f"{self.form.target.classes[shares.argmax()]!r} for {1 - shares.max():.1%}."
+            )
+        counts = Counter(name for refit in refits for name in refit.features)
+        own = [column.name for column in self.used]
+        others = [name for name, _ in counts.most_common() if name not in own]
+        firm = [name for name in own if counts[name] == len(refits)]
+        unsure = [name for name in own if name not in firm]
+        sentences = [f"Every refit reads {listed(firm)}."] if firm else []
+        for opening, names in (("Not all", unsure), ("Though this list does not, some", others)):
+            if names:
+                times = [f"{counts[name]} of {len(refits)}" for name in names]
+                sentences.append(f"{opening} read {listed(names, times)}.")
+        return Section([*said, " ".join(sentences)] if sentences else said)
+
+    def failures(self, segments: Segments | None = None) -> Section:
+        """All rows and each of the ``segments``; by default the worst on the list's own columns."""
+        if segments is None:
+            rows = (self.values, self.output, self.predicted, self.weights)
+            shown = worst_segments(self.used, *rows)
+            which = (
+                "After all the rows come the segments with the largest errors. They were picked on "
+                "these same rows, so on others they may look a little better."
+                if shown
+                else f"No segment of {SMALL} rows or more stands out for its errors."
+            )
+        else:
+            shown = [(name, rows) for name, rows in segments if rows.sum() >= MIN_GROUP]
+            which = "Here are all the rows, and then each segment."
+            if n_hidden := len(segments) - len(shown):
+                which += f" Those of under {MIN_GROUP} rows are not named, which is {n_hidden:,}."
+        terms = (
+            f"The bias is the list's mean less that of {self.against}, and the typical error is "
+            "the root mean square. Under a figure is its 95% interval."
+        )
+        found = self._scores(shown)
+        names = [f"{name} (few rows)" if small else name for name, small in found["small"].items()]
+        scale = 10 * found["rmse"].max()
+        fit = {
+            "segment": names,
+            "rows": [f"{count:,}" for count in found["rows"]],
+            "upsilon": _with_intervals(found[["upsilon", "low", "high"]], "{:z.3f}".format),
+            "bias": _with_intervals(
+                found[["bias", "bias_low", "bias_high"]],
+                lambda x: effect_texts([x], sign=True, scale=scale)[0],
+            ),
+            "typical error": effect_texts(found["rmse"], scale=scale),
+        }
+        if "bias_class" in found:
+            fit["most biased class"] = list(map(str, found["bias_class"]))
+        tables = [("checks", pd.DataFrame(fit))]
+        if self._decides:
+            tables.append(("agreements", self._agreements(names, found)))
+        return Section([f"{which} {terms}"], tables)
+
+    def _agreements(self, names: list[str], found: pd.DataFrame) -> pd.DataFrame:
+        label = self.form.target.classes[1]
+        titles = {
+            "constant": "same as a constant",
+            "model_only": f"{label!r} missed by the list",
+            "copy_only": f"{label!r} added by the list",
+        }
+        table = found.filter(titles).map("{:.1%}".format).rename(columns=titles)
+        same = _with_intervals(found.filter(like="agreement"), "{:.1%}".format)
+        table.insert(0, "same decision", same)
+        table.insert(0, "segment", names)
+        return table
 
 
 class ReportMixin(FormMixin):
@@ -214,3 +499,12 @@ def _placed(x: np.ndarray) -> np.ndarray:
 
 def _short(column: Column, x: float) -> str:
     return cell_text(column, x)[:10] if column.is_date else f"{x:.7g}"
+
+
+def _with_intervals(table: pd.DataFrame, text: Callable[[float], str]) -> list[str]:
+    """From three columns: a figure and the two ends of its interval."""
+    texts = []
+    for figure, low, high in table.to_numpy(float).tolist():
+        interval = f"\t{text(low)} to {text(high)}" if low < high else ""
+        texts.append("undefined" if np.isnan(figure) else text(figure) + interval)
+    return texts

@@ -16,10 +16,9 @@ from greygrove.fitted import migrations
 from greygrove.fitted.form import Form
 from greygrove.fitted.marginals import Marginal, OneHot
 from greygrove.fitted.target import Target
-from greygrove.lines import TESTS, Line
+from greygrove.lines import TESTS, Line, Term
 from greygrove.links import LINKS, CappedLog
 from greygrove.rules import Rule
-from greygrove.terms import Term
 
 T = TypeVar("T")
 

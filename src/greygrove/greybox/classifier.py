@@ -18,7 +18,7 @@ from greygrove._checks import each_warning_once, one_of, whole_number
 from greygrove._types import Estimator, Seed, Table, Vector
 from greygrove._writing import write_text
 from greygrove.columns import Schema, expecting_new_levels
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores
 from greygrove.frames import as_frame, column_names, count_rows, take_rows
 from greygrove.greybox import teaching
 from greygrove.greybox.report import grey_page, tree_of

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from greygrove._checks import whole_number
 from greygrove._types import Seed, Table, Vector
 from greygrove.columns import Column, Schema, mixed_input_tags
-from greygrove.fitted.classes import one_hot
+from greygrove.fitted.base import one_hot
 from greygrove.greybox.teaching import stratified_folds
 from greygrove.synthetic import own_random_state
 

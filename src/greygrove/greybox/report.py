@@ -11,10 +11,9 @@ from greygrove._display import INDENT
 from greygrove._types import Estimator, Table
 from greygrove.columns import expecting_new_levels
 from greygrove.fitted import by_hand
-from greygrove.fitted.evidence import Evidence, Refit, Section
 from greygrove.fitted.form import Form
 from greygrove.fitted.marginals import marginals_of
-from greygrove.fitted.report import page
+from greygrove.fitted.report import Evidence, Refit, Section, page
 from greygrove.fitted.target import Target
 from greygrove.greybox.teaching import probabilities_of
 from greygrove.greybox.validation import Validation

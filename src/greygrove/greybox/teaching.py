@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
 from greygrove._checks import one_of
 from greygrove._types import Estimator, Table, Vector
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores
 from greygrove.frames import as_vector, stack_rows, take_rows
 from greygrove.models import call, in_model_order
 

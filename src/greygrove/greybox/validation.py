@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from greygrove._types import Estimator, Table
 from greygrove.columns import expecting_new_levels
-from greygrove.fitted.evidence import Section
+from greygrove.fitted.report import Section
 from greygrove.frames import take_rows
 from greygrove.greybox.teaching import (
     UNLABELLED,

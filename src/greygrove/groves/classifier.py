@@ -6,9 +6,9 @@ import pandas as pd
 from greygrove._checks import positive_number, whole_number
 from greygrove._engine.training import Training
 from greygrove._types import Row
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores
+from greygrove.fitted.editing import MAX_RULES
 from greygrove.fitted.form import Form
-from greygrove.fitted.refitting import MAX_RULES
 from greygrove.groves.refined import (
     automatic_bins,
     completed,

@@ -12,10 +12,10 @@ from greygrove.fitted.base import BaseGrove, fit_path
 from greygrove.fitted.form import Form
 from greygrove.groves.boosting import boost
 from greygrove.groves.regressor import GroveRegressor
+from greygrove.lines import Term
 from greygrove.metrics import tradeoff_row, unit_of
 from greygrove.rules import TRUE
 from greygrove.synthetic import own_random_state
-from greygrove.terms import Term
 
 # A change helps if it adds this much held-out upsilon.
 HELPS = 0.02

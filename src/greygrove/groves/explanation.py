@@ -16,9 +16,8 @@ from greygrove._engine.training import Training, as_rows, checked_weights
 from greygrove._types import Estimator, Label, Model, Seed, Table, Vector
 from greygrove._writing import write_text
 from greygrove.fitted.base import check_settings, fit_path
-from greygrove.fitted.evidence import N_RESAMPLES, Evidence, Refit, Section
 from greygrove.fitted.form import Form
-from greygrove.fitted.report import page
+from greygrove.fitted.report import N_RESAMPLES, Evidence, Refit, Section, page
 from greygrove.fitted.target import Target
 from greygrove.frames import take_rows
 from greygrove.groves import diagnostics

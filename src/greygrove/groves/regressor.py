@@ -5,9 +5,9 @@ from numbers import Real
 from greygrove._checks import one_of, whole_number
 from greygrove._engine.binning import boosting_bins
 from greygrove._engine.training import Training
-from greygrove.fitted.classes import Regressor
+from greygrove.fitted.base import Regressor
+from greygrove.fitted.editing import MAX_RULES
 from greygrove.fitted.form import Form
-from greygrove.fitted.refitting import MAX_RULES
 from greygrove.groves.boosting import boost
 from greygrove.groves.refined import automatic_bins, completed, least_squares, refine
 from greygrove.metrics import unit_of

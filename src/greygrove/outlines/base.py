@@ -13,12 +13,11 @@ from greygrove.columns import Column, Schema
 from greygrove.fitted.base import BaseGrove
 from greygrove.fitted.form import Form, column_named
 from greygrove.fitted.target import Target
-from greygrove.lines import Line
+from greygrove.lines import Line, Term
 from greygrove.links import Link
 from greygrove.outlines.fitting import WeightedLines, fit_outlines
 from greygrove.outlines.limits import Limits
 from greygrove.outlines.tuning import MAX_AUTO_LINES, best_settings
-from greygrove.terms import Term
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ import numpy as np
 from greygrove._checks import positive_number
 from greygrove._engine.training import Training
 from greygrove._types import Label
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores
 from greygrove.links import LOGIT, SOFTMAX, Link
 from greygrove.outlines.base import MAX_CLASSES, BaseOutline
 

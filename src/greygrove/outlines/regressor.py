@@ -7,7 +7,7 @@ import numpy as np
 from greygrove._checks import one_of, positive_number
 from greygrove._engine.training import Training
 from greygrove._types import Label, Vector
-from greygrove.fitted.classes import Regressor
+from greygrove.fitted.base import Regressor
 from greygrove.fitted.target import Target
 from greygrove.links import LINKS, Link
 from greygrove.metrics import class_probabilities

@@ -4,6 +4,7 @@
 Series, a dict, a flat array or a table of one row.
 """
 
+from greygrove.plots.fidelity import plot_explanation, plot_tradeoff
 from greygrove.plots.models import (
     plot_contributions,
     plot_outline,
@@ -12,7 +13,6 @@ from greygrove.plots.models import (
     plot_weights,
 )
 from greygrove.plots.theme import colour_of, use_theme
-from greygrove.plots.tradeoff import plot_explanation, plot_tradeoff
 
 __all__ = [
     "colour_of",

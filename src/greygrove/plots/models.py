@@ -1,9 +1,8 @@
 """Pictures of one grove, scorecard, outline or tree."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,12 +14,23 @@ from greygrove.columns import Column
 from greygrove.fitted.base import BaseGrove
 from greygrove.fitted.form import Form
 from greygrove.fitted.printing import footnotes, labels
+from greygrove.lines import Term
 from greygrove.models import class_position
-from greygrove.nodes import Node
-from greygrove.plots.text import as_written, elided, in_order, rule_label, width_of
-from greygrove.plots.theme import BLUE, GREY, INK, ORANGE, axes, axes_for_rows
-from greygrove.rules import FALSE, TRUE, Condition, value_text
-from greygrove.terms import Term
+from greygrove.plots.theme import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    as_written,
+    axes,
+    axes_for_rows,
+    elided,
+    in_order,
+    rule_label,
+    width_of,
+)
+from greygrove.rules import FALSE, TRUE, value_text
+from greygrove.trees.rule_tree import Node, RuleTree
 
 _BAND = re.compile(r"([^\w-]*)(-?\d+(?:,\d{3}\b)*(?:\.\d+)?)")
 # Where a shape starts, turns and ends, across the Axes; and the most of a row's height it takes.
@@ -204,16 +214,8 @@ def _line_label(line: Term, text: str) -> str:
     return indent + wrapped.replace("\n", f"\n{indent}")
 
 
-class Tree(Protocol):
-    """What the figure reads of a :class:`~greygrove.trees.rule_tree.RuleTree`."""
-
-    def walk(self) -> Iterator[tuple[Node, tuple[Condition, ...]]]: ...
-    def visited(self, row: Row) -> list[Node]: ...
-    def prediction_text(self, prediction: Label | float) -> str: ...
-
-
 def plot_tree(
-    tree: Tree, *, row: Row | None = None, max_depth: int | None = None, ax: Axes | None = None
+    tree: RuleTree, *, row: Row | None = None, max_depth: int | None = None, ax: Axes | None = None
 ) -> Axes:
     """The tree as an indented list, ``max_depth`` splits deep, with the path of ``row`` marked."""
     on_path = set() if row is None else set(map(id, tree.visited(row)))
@@ -245,7 +247,7 @@ def plot_tree(
     return as_written(ax)
 
 
-def _node_label(tree: Tree, node: Node, is_deepest: bool) -> str:
+def _node_label(tree: RuleTree, node: Node, is_deepest: bool) -> str:
     if node.condition is not None and not is_deepest:
         return rule_label(str(node.condition), [node.condition.column], 30)
     more = "" if node.condition is None else ", continues"

@@ -18,9 +18,8 @@ from greygrove._types import Estimator, Model, Table
 from greygrove.columns import MAX_LEVELS, Column, Schema, as_level, expecting_new_levels
 from greygrove.frames import as_frame, as_vector, column_names, own_copy, take_cells, with_column
 from greygrove.models import in_model_order
-from greygrove.nodes import Node
 from greygrove.rules import TRUE, Condition
-from greygrove.trees.rule_tree import RuleTree
+from greygrove.trees.rule_tree import Node, RuleTree
 
 _HALVINGS = 64
 _NEW_LEVEL = "a level that no table has"

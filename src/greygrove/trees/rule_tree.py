@@ -1,23 +1,34 @@
 """A decision tree whose tests are conditions on the user's own columns."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+import greygrove
 from greygrove._display import effect_texts, html_table, text_table
 from greygrove._types import Label, Row, Table
 from greygrove.columns import Column, Schema
 from greygrove.fitted.sql import Writer, to_sql
-from greygrove.nodes import Node
 from greygrove.rules import FALSE, TRUE, Condition, Rule
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+@dataclass
+class Node:
+    """A prediction and the rows that reach it; an inner node has a condition and two children."""
+
+    prediction: Any  # a number or a class
+    n_rows: int
+    confidence: float | None = None
+    condition: Condition | None = None
+    children: tuple["Node", ...] = ()
 
 
 class RuleTree:
@@ -123,9 +134,7 @@ class RuleTree:
         self, *, row: Row | None = None, max_depth: int | None = None, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the tree, as :func:`~greygrove.plots.plot_tree` does."""
-        from greygrove.plots import plot_tree
-
-        return plot_tree(self, row=row, max_depth=max_depth, ax=ax)
+        return greygrove.plots.plot_tree(self, row=row, max_depth=max_depth, ax=ax)
 
     def to_sql(self, *, dialect: str | None = None) -> str:
         """One SQL expression that equals :meth:`predict`, in a :doc:`dialect </shipping>`."""

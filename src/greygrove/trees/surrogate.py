@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+import greygrove
 from greygrove._checks import ascending_sizes, each_warning_once, whole_number
 from greygrove._display import html_table, text_table
 from greygrove._engine.binning import Binned, Split, boosting_bins
@@ -16,9 +17,8 @@ from greygrove._types import Label, Model, Table, Vector
 from greygrove.fitted.target import Target
 from greygrove.metrics import negligible_gain, tradeoff_row, unit_of
 from greygrove.models import observe
-from greygrove.nodes import Node
 from greygrove.rules import Condition
-from greygrove.trees.rule_tree import RuleTree
+from greygrove.trees.rule_tree import Node, RuleTree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,9 +116,7 @@ class SurrogateTrees:
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw rules against upsilon, on ``ax`` or in a new figure."""
-        from greygrove.plots import plot_tradeoff
-
-        return plot_tradeoff(self.tradeoff, label="surrogate tree", ax=ax)
+        return greygrove.plots.plot_tradeoff(self.tradeoff, label="surrogate tree", ax=ax)
 
     @property
     def _notes(self) -> list[str]:
