@@ -7,11 +7,10 @@
 # ---
 
 # %% [markdown]
-# # Start from a file
+# # Tutorial: files and the command line
 #
-# Your model need not be in Python. Save a table with its features and its scores, and greygrove
-# explains the scores. [The command line](tutorial_files.py#the-command-line) lists all options. To follow along, first write
-# three sample files with this Python, and then type the commands in the same folder.
+# Three commands work on a table in a file, so your model need not be in Python. To follow along,
+# write the sample files with this code, and type the commands in the same folder.
 
 # %% tags=["parameters"]
 seed = 0
@@ -55,22 +54,21 @@ people[2500:2700].to_excel("next.xlsx", index=False)
 # %% [markdown]
 # ## Explain a column of scores
 #
-# `houses.csv` has [Boston's neighbourhoods](../book/references.md#term-boston) with a forest's house values, saved with semicolons and
-# decimal commas. `rm` is rooms per home, and `lstat` the per cent of poorer residents. A quarter of the rows is held
-# out, to measure [upsilon](../book/references.md#term-upsilon): the share of the scores' variation that the rules reproduce.
+# `houses.csv` has [Boston's census tracts](../book/references.md#term-boston) with a forest's house values.
+# The command fits [outlines](../book/rules.md#working-out-a-row), and measures their
+# [upsilon](../book/references.md#term-upsilon) (fidelity, as R²) on a random quarter of the rows.
 
 # %% tags=["remove-input"]
 run("greygrove explain houses.csv --prediction score --drop b --sizes 4 8 16")
 
 # %% [markdown]
-# With no model of your own, `--target COLUMN` trains a forest on that column and explains the forest.
-# Add `--report report.html` for a page that you can send on, or `--notebook` for
-# [the analysis as a notebook](tutorial_files.py#explain-a-column-of-scores).
+# A file does not say which columns the model saw, so `--drop` the others, above all the true outcome.
+# The summary singles out a column that alone gives over half of the scores' variance.
 #
 # ## Learn a scorecard from a few labels
 #
-# In `people.csv`, from the adult census data, most incomes are blank. The code for education is
-# declared categorical, since it would otherwise be read as a number.
+# In `people.csv`, from the adult census data, most incomes are blank. A forest self-trains and teaches a
+# scorecard. Education is a numeric code, so we declare it categorical.
 
 # %% tags=["remove-input"]
 run(
@@ -79,13 +77,11 @@ run(
 
 # %% [markdown]
 # Compare the grey box with the white box and the constant before you trust it.
-# `--predictions blanks.csv` would
-# save what the scorecard makes of the blank rows, and `--points` print it in whole points.
 #
 # ## Use the card on new rows
 #
-# `card.json` holds the scorecard, and `next.xlsx` other people. Their rows come back with a
-# probability, a decision, points and reasons.
+# `score` applies a list that `--rules` or `to_json` saved. The file needs only the columns that the list
+# reads. Drift and new levels get a warning, which a workbook repeats on a second sheet.
 
 # %% tags=["remove-input"]
 run("greygrove score card.json next.xlsx --out scored.xlsx --reasons 2")
@@ -102,135 +98,95 @@ folder.cleanup()
 # %% [markdown]
 # ## The command line
 #
-# `greygrove COMMAND --help` lists every option. [Rerunning the book](../book/rerun.md) covers `build` and
-# `record`. Bad input ends with a message and a non-zero status. Outputs are written whole or not at all,
-# never over the input, and a file that is replaced keeps its mode. In a CSV output, text that a
-# spreadsheet would run as a formula gets a leading apostrophe.
+# Bad input ends with a message and a non-zero status. Outputs are written whole or not at all, and never
+# over the input. A replaced file keeps its mode. Each command is also [a Python function](../book/api.md#files),
+# whose entry has the details. [Rerunning the book](../book/rerun.md) covers `build` and `record`.
 #
 # ### `greygrove explain FILE`
 #
-# It fits [outlines](../book/rules.md#outlines) of several sizes. It needs 40 rows, and holds out a random quarter of them.
+# It needs 40 rows.
 #
 # | Option | Meaning |
 # |---|---|
-# | `--prediction COLUMN` | Explain this column of scores |
-# | `--target COLUMN` | Train a forest on this column, on up to 50,000 rows, and explain the forest. Text, or numbers with two values, are classes |
-# | `--target-class CLASS` | The class whose probability is explained; by default the second of two |
-# | `--sizes 4 8 16`, `--size 8` | The sizes to compare, by default 4 to 32, and the one to print and save |
-# | `--method refined` | A grove instead, by default of 4 to 128 rules. `--max-conditions 2` or a size above 128 implies it |
-# | `--method boosting` | The published method |
-# | `--rules FILE` | Save the list as `.csv`, `.json` or `.sql` |
-# | `--threshold X` | Where the decisions of `--report` turn; for scores from 0 to 1, by default a half |
-#
-# A file does not say which columns the model saw, so all others are taken as its inputs. The summary
-# lists them, and singles out one that alone gives over half of the scores' variation. If that is the true
-# outcome, `--drop` it. Below the list stands [what it leaves out](../book/shipping.md#report).
+# | `--prediction COLUMN` | Explain these scores |
+# | `--target COLUMN` | Train a forest on up to 50,000 rows, and explain that. Text, or numbers with two values, are classes |
+# | `--sizes 4 8 16` | The sizes to compare; by default 4 to 32, or 4 to 128 for groves |
+# | `--method refined`, `--method boosting` | A refined grove, which `--max-conditions 2` or a size above 128 implies; a published grove |
+# | `--threshold X` | Where the decisions of `--report` turn |
 #
 # ### `greygrove greybox FILE --target COLUMN`
 #
-# Rows with a blank target are unlabelled. A forest self-trains and teaches a scorecard. It needs 10
-# labels, two of each of up to 20 classes. It learns from a sample of about 5,000 labelled and 5,000
-# unlabelled rows, and predicts all blank ones. Its scores come from five folds of the labelled rows, which
-# are dealt twice below 500 labels and three times below 250.
-#
-# | Rows used | Forest | Rounds | The forest's share of the soft labels |
-# |---|---|---|---|
-# | Up to 2,000 | The paper's random forest, with synthetic rows | Up to 10 | Cross-validated |
-# | More | 50 extremely randomised trees | 1 | Half |
-#
-# With `--method outline`, a `CommitteeClassifier` teaches an outline instead, with synthetic rows and no
-# self-training. [A chapter](taught_outline.py) compares the two on few labels. Beyond 2,000 labels, the
-# committee's two forests have 25 trees each instead of 100.
+# It needs 10 labels, and two of each of up to 20 classes.
 #
 # | Option | Meaning |
 # |---|---|
-# | `--size 8` | The number of rules |
-# | `--target-class CLASS` | The class that the weights and points speak for. Several other classes count as one, "not CLASS" |
-# | `--unlabeled=-1`, `--unlabeled=blank` | -1 marks unlabelled rows too, or it is a class. By default the rule of `GreyBoxClassifier` decides, and refuses where it could be either |
-# | `--predictions FILE.csv` | Save the blank rows with their class and probabilities |
-# | `--rules FILE` | Save the scorecard as `.csv` or `.json` |
+# | `--method outline` | A `CommitteeClassifier` teaches an outline |
+# | `--unlabeled=-1`, `--unlabeled=blank` | -1 marks unlabelled rows too; -1 is a class |
+# | `--predictions FILE.csv` | Save the unlabelled rows with their class and probabilities |
 #
 # ### Options of both
 #
 # | Option | Meaning |
 # |---|---|
-# | `--increasing A B`, `--decreasing C` | Monotone effects: the output, or the probability of the target class, never falls, or never rises, as these columns rise. The list is then an outline |
-# | `--points [FILE]` | Print a card of whole points, and save it as `.csv`, `.xlsx` or `.sql`. It weighs two classes at most |
-# | `--dialect postgres` | The [dialect](../book/shipping.md#saving-and-exporting) of a `.sql` file |
+# | `--size 8` | The size to print and save |
+# | `--target-class CLASS` | The class of interest; by default the second of two. In `greybox`, all others count as one |
+# | `--increasing A B`, `--decreasing C` | An outline that is monotone in these columns |
+# | `--rules FILE` | Save the list as `.csv` or `.json`, or from `explain` as `.sql` |
+# | `--points [FILE]` | Print a points card, and save it as `.csv`, `.xlsx` or `.sql`. Two classes at most |
+# | `--dialect postgres` | The [dialect](../book/shipping.md#sql) of a `.sql` file |
+# | `--report FILE.html` | Save [a report](../book/shipping.md#report), with any warnings about the file |
+# | `--notebook FILE.ipynb` | Save the analysis as a notebook, to rerun from the same folder. Needs the `book` extra |
 # | `--max-conditions 2`, `--seed N` | As in Python |
-# | `--report FILE.html` | [One self-contained page](../book/shipping.md#report), with any warnings about the file |
-# | `--notebook FILE.ipynb` | The analysis run again as a notebook with figures. Its parameters are your options and the path as you typed it, so rerun it from the same folder. Needs the `book` extra |
-# | `--drop A B`, `--categorical A B`, `--numeric A B` | Leave columns out, or take their cells as levels or as numbers |
+# | `--drop A`, `--categorical A`, `--numeric A` | Leave columns out, or read them as levels or numbers |
 #
 # ### `greygrove score CARD.json FILE --out FILE`
 #
-# It applies a list that `--rules` or `to_json` saved. The output, a `.xlsx`, `.csv`, `.tsv` or `.parquet`
-# file, has your rows and columns, and then these. If your file has one of the names, all get a suffix such as `(2)`.
+# The output is `.xlsx`, `.csv`, `.tsv` or `.parquet`, with these columns after yours.
 #
 # | Column | Holds |
 # |---|---|
 # | `prediction`, or `probability of CLASS` | The list's output |
-# | `decision` | The class, or `low` or `high`. A probability turns at a half, or at `--threshold X`. Any other number needs `--threshold` |
-# | `points` | The total on the card that `--points` prints. There is none for three or more classes |
-# | `reason_1` to `reason_4` | The main reasons, as from `reasons`. `--reasons N` sets how many |
+# | `decision` | The class, or `low` or `high`, at `--threshold X`. Only a probability has [a default](../book/shipping.md) |
+# | `points` | The total on the points card; none for three or more classes |
+# | `reason_1` to `reason_4` | The main [reasons](../book/shipping.md#reasons). `--reasons N` sets how many |
 #
-# - The file needs only the columns that the list reads, in any order and letter case. Missing ones are named.
-# - Each is read as the list needs it, whatever this file's cells look like: `045` is the age 45, `2.0` the
-#   level 2, and `1067` the postcode `01067` if the list knows that one.
-# - Drift in those columns, and levels that training never saw, get a warning. A workbook repeats the
-#   summary and the warnings on a second sheet.
-# - Cells stay as typed, with a workbook's number formats and a text file's separator. Formulas become their
-#   values, and text is written as UTF-8. Rows of units or sums stay, without a score. Titles, empty rows and
-#   other sheets are not copied.
+# ## Files
 #
-# ### Files
+# The commands read CSV, TSV, xlsx and Parquet, up to 2 GB (unpacked), 5,000 columns and 200 million cells.
+# The column that you name, in any letter case, locates the header row and the separator. Otherwise pass
+# `--header-row N` and `--separator`. Titles, empty rows and spaces around cells are skipped.
 #
-# CSV, TSV, xlsx and Parquet are read, up to 2 GB (unpacked, for xlsx), 5,000 columns and 200 million
-# cells, of any length. A table needs a header row. That row and the separator are found by the column
-# that you name, in any letter case. Titles above the header, empty rows and spaces around cells are left
-# out. Numbers may have a decimal comma, thousands marks, and currency or per cent signs. 12% is read as 0.12,
-# and the output says so. Dates may have English names of months, a time and a time zone, or lack the day.
+# Numbers may have a decimal comma, thousands marks, and currency or per cent signs: 12% is 0.12. Dates may
+# have English month names, a time and a zone, or lack the day.
 #
 # These are left out with a warning:
 #
-# - a first column without a name, a row of units below the header, and notes below the table;
-# - rows that hold the sums of five or more other rows, or the means of all, with any label or none;
-# - whole numbers that identify rows: over 20 different ones under a name such as `Patient ID`, or a
-#   serial number. `--numeric` keeps them.
-#
-# Where a file could mean two things, the message names the option that settles it.
+# - an unnamed first column, a row of units, and notes below the table;
+# - rows with the sums of five or more others, or the means of all;
+# - serial numbers, and over 20 different integers under a name such as `Patient ID`. `--numeric` keeps them.
 #
 # | Case | What happens | Option |
 # |---|---|---|
 # | Not UTF-8, or a NUL byte | Refused | `--encoding cp1252` |
-# | A stray quote; a row with too few or too many cells | Refused, with the row | |
-# | `1,234` or `1.234`, and no other column shows the decimal mark | Refused. Between commas, a column in which every number has a point holds decimals | `--decimal ,` |
-# | `12%` beside `12`; two currencies in a column | Refused | |
+# | A stray quote, or too few or too many cells | Refused | |
+# | `1,234` or `1.234`, and no column shows the decimal mark | Refused, unless commas separate the cells and every number has a point | `--decimal ,` |
+# | `12%` beside `12`, or two currencies | Refused | |
 # | `01/02/2024`, and no day above 12 | Refused | `--date-format %d/%m/%Y` |
-# | Two-digit years | From 1969 to this year, with a warning. Any other is refused | `--last-year 2010` |
-# | A word, unit or currency code among numbers | Refused. If half of the different values are such, and there are up to 20, they are levels | `--missing WORD`, `--categorical` |
-# | Codes such as `01067`, `0042-KQ`, or `1.1` beside `1.10` | Levels, with a warning. A column with a different one in most rows gets no rule | `--numeric`, `--drop` |
-# | `NA`, `None` or `-` among numbers; `?` or an error such as `#DIV/0!` anywhere | Missing. The output names an error, and a `?` among words | |
-# | `NA` among words | A warning. It is missing if the numeric columns use it so, and else a level; in the target it is then refused | `--missing NA`, `--categorical` |
+# | Two-digit years | 1969 to this year, with a warning; others refused | `--last-year 2010` |
+# | Words or units among numbers | Refused; levels if they are half of up to 20 different values | `--missing WORD`, `--categorical` |
+# | Codes: `01067`, `0042-KQ`, `1.1` beside `1.10` | Levels, with a warning | `--numeric`, `--drop` |
+# | `NA`, `None` or `-` among numbers; `?` or `#DIV/0!` anywhere | Missing | |
+# | `NA` among words | A warning. Missing if numeric columns use it so; else a level, but refused in the target | `--missing NA`, `--categorical` |
 # | `None` among words | A level | `--missing None` |
-# | An unusual layout | | `--separator`, `--header-row N` |
 #
-# #### Workbooks
+# ### Workbooks
 #
-# | Case | What happens |
-# |---|---|
-# | Several sheets with your column | Refused until `--sheet NAME` picks one |
-# | Merged cells below the header | Each row gets the value, in the area's first column. A warning |
-# | Formulas with no stored value | Missing. A warning |
-# | Formulas that all give 0, as in a workbook that was never recalculated | A warning |
-# | A format that shows per cent, a currency or leading zeros | As if it were typed so |
+# If several sheets have your column, pick one with `--sheet NAME`. A format that shows per cent, a currency
+# or leading zeros counts as typed. Merged cells give their value to each row of their first column, and
+# formulas without a stored value are missing. Both get a warning, as do formulas that all give 0.
 #
-# #### Parquet
+# ### Parquet
 #
-# | Case | What happens |
-# |---|---|
-# | A folder of parts | One table. Folder names such as `year=2024` become columns |
-# | Text that looks like numbers or dates | It stays text, with a warning. `--decimal .` or `--date-format` converts it |
-# | Lists and records | Left out, with a warning |
-# | Decimals and durations | Numbers, and seconds |
-# | A pandas index | A column, if it has a name |
+# A folder of parts is one table. Folder names such as `year=2024`, and a named pandas index, become columns.
+# Decimals become numbers, and durations seconds. Lists and records are left out with a warning. Text stays
+# text, unless `--decimal .` or `--date-format` converts it.
