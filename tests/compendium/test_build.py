@@ -201,15 +201,17 @@ EITHER = """
 # %% tags=["parameters"]
 data = ""
 target = ""
+target_class = ""
+reading = {}
 
 # %%
 from greygrove.compendium import ledger, page
 from greygrove.compendium.own import own_table
-own = own_table(data, target, {})
+own = own_table(data, target, reading, target_class)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
-    page.say("Boston is old.")
+    page.say("# Boston\\n\\nBoston is old.")
 
 # %% tags=["prose"]
 if own:
@@ -232,7 +234,7 @@ def test_a_page_shows_only_the_cells_for_its_data(root, monkeypatch):
     list(make_pages({path: ({}, options_in(root))}, 1))
     executed = nbformat.read(page_path(options_in(root), path), 4)
     title, _, _, limits, check = book_page(executed, {}).cells
-    assert title.source == "# Page\n\nBoston is old."
+    assert title.source == "# Boston\n\nBoston is old."
     assert limits.cell_type == "markdown"
     assert re.fullmatch("## Limits.*Overturned.*Boston is small.", limits.source, re.DOTALL)
     assert check.source.startswith("ledger.supports")
@@ -242,9 +244,14 @@ def test_a_page_shows_only_the_cells_for_its_data(root, monkeypatch):
 
     monkeypatch.chdir(root)
     (root / "own.csv").write_text("x,2024\n" + "".join(f"{n % 7},{n}\n" for n in range(40)))
-    with pytest.raises(ValueError, match="no column 'price'"):
-        build(options_in(root), ["page"], ["data=own.csv", "target=price"], root=root)
     front = build(options_in(root), ["page"], ["data=own.csv", "target=2024"], root=root)
+    for reason, assignments in {
+        "no column 'price'": ["data=own.csv", "target=price"],
+        "no class '9'": ["data=own.csv", "target=x", "target_class=9"],
+        "Give both": ["target=x"],
+    }.items():
+        with pytest.raises(ValueError, match=reason):  # and the last book stays
+            build(options_in(root), ["page"], assignments, root=root)
     text = BeautifulSoup(front.with_name("page.html").read_bytes(), "html.parser").article.text
     assert "own.csv: 40 rows" in text
     assert "Your table is new." in text

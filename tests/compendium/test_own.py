@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,7 +39,7 @@ def test_without_a_file_there_is_no_table(said):
 
 
 def test_a_file_is_read_as_the_commands_read_it(tmp_path, said):
-    table = own_table(houses(tmp_path), 2024, '{"drop": "sold"}')
+    table = own_table(houses(tmp_path), 2024, '{"drop": "sold"}', "")
     assert list(table.X) == ["area", "town", "built"]
     assert [dtype.kind for dtype in table.X.dtypes] == ["f", "O", "M"]
     assert table.y.name == "2024"
@@ -50,16 +52,16 @@ def test_a_file_is_read_as_the_commands_read_it(tmp_path, said):
 
 def test_classes_are_kept_or_one_of_them_is_the_number(tmp_path, said):
     file = houses(tmp_path)
-    assert own_table(file, "sold", {}).y[:2].tolist() == [0, 1]
+    assert own_table(file, "sold", {}, "").y[:2].tolist() == [0, 1]
     assert "probability of &#x27;yes&#x27;" in said[0]
     assert own_table(file, "town", {}, "bury").y[:3].tolist() == [0, 1, 0]
-    assert own_table(file, "town", {}, classes=True).y[:2].tolist() == ["Aston", "Bury"]
+    assert own_table(file, "town", {}).y[:2].tolist() == ["Aston", "Bury"]
 
 
 @pytest.mark.parametrize(("limit", "is_sample"), [(52, True), (53, False)])
 def test_rows_that_are_left_out_are_told(tmp_path, said, monkeypatch, limit, is_sample):
     monkeypatch.setattr(own, "MAX_ROWS", limit)
-    table = own_table(houses(tmp_path), "area", {})
+    table = own_table(houses(tmp_path), "area", {}, "")
     assert len(table.y) == limit
     assert table.X.index.equals(table.y.index)
     assert "blank in 7 rows" in said[0]
@@ -72,24 +74,23 @@ def test_rows_that_are_left_out_are_told(tmp_path, said, monkeypatch, limit, is_
         ({"data": "nowhere.csv"}, {}, "There is no file nowhere.csv."),
         ({"data": ""}, {}, "Give both"),
         ({"target": ""}, {}, "Give both"),
-        ({"target": "<b>"}, {}, r"There is no column '\<b\>'"),
-        ({"target": "town"}, {}, r"Pick one with the parameter target\_class."),
+        ({"target": "<b>"}, {}, "There is no column '<b>'"),
+        ({"target": "town"}, {}, "Pick one with the parameter target_class."),
         ({"reading": {"dorp": "id"}}, {}, "There is no reading option 'dorp'"),
         ({"reading": {"drop": "area,town,built,sold"}}, {}, "has 0 features"),
         ({}, {"2024": 1}, "only one class"),
+        ({}, {"2024": [1, 2, 3, 4] + [0] * 56}, "the same in all but 4 of its rows"),
+        ({"reading": {"drop": "town,built,sold"}}, {"area": 1}, "Every feature is constant"),
         ({}, {"n_rows": 39}, "39 rows have a target"),
         ({}, {"n_rows": 40, "area": np.inf}, "'area'"),
         ({}, {"rooms": 1}, "has 5 features, and 1 to 4 are taken"),
     ],
 )
-def test_bad_input_ends_the_page_with_its_cause(
-    tmp_path, said, monkeypatch, given, columns, reason
-):
+def test_bad_input_is_refused_with_its_cause(tmp_path, monkeypatch, given, columns, reason):
     monkeypatch.setattr(own, "MAX_COLUMNS", 4)
     parameters = {"data": houses(tmp_path, **columns), "target": "2024", "reading": {}}
-    with pytest.raises(SystemExit):
-        own_table(**parameters | given)
-    assert reason in said[0]
+    with pytest.raises(own.TableError, match=re.escape(reason)):
+        own_table(**parameters | given, target_class="")
 
 
 def test_a_study_says_its_cost_and_computes_no_cell_twice(tmp_path, said, monkeypatch):

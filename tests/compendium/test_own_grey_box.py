@@ -1,7 +1,7 @@
 """The grey-box study's notebook on a reader's table."""
 
 import re
-from contextlib import suppress
+from contextlib import nullcontext
 
 import jupytext
 import numpy as np
@@ -36,7 +36,9 @@ def test_the_papers_claims_get_verdicts_on_a_readers_table(tmp_path, monkeypatch
 
     assert len(studies[0].cells) == 30
     text = "\n".join(said)
-    assert not re.search("Students|child|Portuguese|Australian|paper's Figure", text)
+    assert not re.search(
+        "Education|Students|child|school(?!.xlsx)|Portuguese|Australian|paper's Figure", text
+    )
     assert "| A grey box is better than its white box in most cases | <span" in text
     assert f"**{ledger.REPRODUCED}**" in text
     assert names["outlines"].auc.min() > 0.9
@@ -49,6 +51,6 @@ def test_a_class_must_fill_the_folds(tmp_path, monkeypatch, largest, is_taken):
     grades = [*"abcde" * 9, *"a" * (largest - 9)]
     table = pd.DataFrame({"hours": np.arange(len(grades)) % 7, "grade": grades})
     table.to_csv(tmp_path / "school.csv", index=False)
-    with suppress(SystemExit):
-        own.own_table(str(tmp_path / "school.csv"), "grade", {}, classes=True)
-    assert ("This run is on" if is_taken else "the most frequent has 9") in said[0]
+    with nullcontext() if is_taken else pytest.raises(own.TableError, match="most frequent has 9"):
+        own.own_table(str(tmp_path / "school.csv"), "grade", {})
+    assert bool(said) == is_taken

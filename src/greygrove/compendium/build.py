@@ -17,10 +17,11 @@ from greygrove.compendium.execution import (
     page_path,
 )
 from greygrove.compendium.myst import book_page, paper_page, sources_in, standalone
-from greygrove.compendium.own import read_rows
+from greygrove.compendium.own import read_own
 from greygrove.compendium.parameters import changes_for
 from greygrove.compendium.pdf import find_browser, linked, print_book, print_paper
 from greygrove.compendium.site import finish_pages, offer
+from greygrove.studies.experiments import defaults_of
 from greygrove.studies.runner import connect
 
 _MARKER = ".greygrove"
@@ -44,9 +45,12 @@ def build(
             f"Unknown notebook {unknown[0]!r}. The notebooks are: {', '.join(notebooks)}."
         )
     changes = changes_for([notebooks[name] for name in wanted], assignments)
-    for own in (changed for changed in changes.values() if "data" in changed):
-        own["data"] = str(Path(own["data"]).expanduser().absolute())  # a kernel has its own folder
-        read_rows(own["data"], own.get("target", ""), own.get("reading", {}))
+    for path, changed in changes.items():
+        if "data" in changed:  # a kernel has its own folder
+            changed["data"] = str(Path(changed["data"]).expanduser().absolute())
+        if changed.keys() & {"data", "target"}:  # a bad table must not cost the last build
+            own = defaults_of(path) | changed
+            read_own(own["data"], own["target"], own["reading"], own.get("target_class"))
     browser = find_browser() if pdf else None
     if options.scheduler:
         connect(options.scheduler).close()

@@ -151,7 +151,8 @@ def fact_of(output: Mapping[str, Any]) -> dict[str, Any]:
 def _on_its_data(executed: NotebookNode) -> NotebookNode:
     """A copy without ``if own:`` and ``if not own:``, in which cells of ``prose`` are Markdown.
 
-    A cell whose condition was false is emptied. The first prose moves up to the title.
+    A cell whose condition was false is emptied. The first prose moves up to the title, and
+    replaces it if it has its own.
     """
     notebook, is_first = deepcopy(executed), True
     is_own = "data" in notebook.metadata["greygrove"]["changes"]
@@ -162,7 +163,9 @@ def _on_its_data(executed: NotebookNode) -> NotebookNode:
         cell.source = textwrap.dedent(body).lstrip() if is_own == (condition == "if own:") else ""
         if "prose" in cell.metadata["tags"] and cell.outputs:
             text = cell.outputs[0].data["text/markdown"]
-            if is_first:
+            if is_first and text.startswith("# "):
+                notebook.cells[0].source = text
+            elif is_first:
                 notebook.cells[0].source += f"\n\n{text}"
             notebook.cells[place] = nbformat.v4.new_markdown_cell(
                 "" if is_first else text, id=cell.id

@@ -24,6 +24,16 @@ from greygrove.studies.study import cache_folder, run_parts
 
 # With these, each notebook ends in minutes.
 MAX_ROWS, MAX_COLUMNS = 2_000, 200
+# With fewer unusual targets, a split can leave the training rows without any.
+MIN_UNUSUAL_ROWS = 5
+
+
+class TableError(ValueError):
+    """A file or target that no experiment can use."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook and papermill show: the cause, without our call stack."""
+        return [str(self)]
 
 
 @dataclass(frozen=True)
@@ -40,28 +50,40 @@ class OwnTable:
 
 
 def own_table(
-    data: str, target: str, reading: Any, target_class: str = "", *, classes: bool = False
+    data: str, target: str, reading: Any, target_class: str | None = None
 ) -> OwnTable | None:
     """Read a notebook's ``data``, and say what was read. None if it names no file."""
     if data == target == "":
         return None
-    try:
-        with warnings.catch_warnings(record=True) as notes:
-            warnings.simplefilter("always", UserWarning)
-            X, y = read_rows(str(data), str(target), reading)
-            y = class_labels(y)[0] if classes else _as_number(y, str(target_class))
-            if classes:
-                labelled_fold(X, y, ratio=1, fold=0)  # refuses classes that are too small
-    except (ValueError, OSError) as error:
-        reason = _for_a_notebook(error)
-        print(reason, file=sys.__stderr__)  # papermill shows no output in the terminal
-        page.stop(re.sub(r"[\\`*_\[\]<>&$~]", r"\\\g<0>", reason))
+    own, notes = read_own(data, target, reading, target_class)
     page.plain(
-        f"This run is on {Path(str(data)).name}: {len(X):,} rows, {X.shape[1]} features, "
-        f"and the target {y.name!r}.",
-        *dict.fromkeys(_for_a_notebook(n.message) for n in notes if n.category is UserWarning),
+        f"This run is on {Path(str(data)).name}: {len(own.X):,} rows, {own.X.shape[1]} features, "
+        f"and the target {own.y.name!r}.",
+        *notes,
     )
-    return OwnTable(X, y)
+    return own
+
+
+def read_own(
+    data: str, target: str, reading: Any, target_class: str | None
+) -> tuple[OwnTable, list[str]]:
+    """The table, and notes on all that was left out.
+
+    A notebook that has no ``target_class`` keeps the target's classes. Any other gets a number.
+    """
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            X, y = _read_rows(str(data), str(target), reading)
+            if target_class is None:
+                y = class_labels(y)[0]
+                labelled_fold(X, y, ratio=1, fold=0)  # refuses classes that are too small
+            else:
+                y = _as_number(y, str(target_class))
+    except (ValueError, OSError) as error:
+        raise TableError(_for_a_notebook(error)) from None
+    notes = (_for_a_notebook(one.message) for one in caught if one.category is UserWarning)
+    return OwnTable(X, y), list(dict.fromkeys(notes))
 
 
 def own_results(study: Study) -> pd.DataFrame:
@@ -77,7 +99,7 @@ def own_results(study: Study) -> pd.DataFrame:
     return study.run(jobs=build.jobs, scheduler=build.scheduler, folder=folder)
 
 
-def read_rows(data: str, target: str, reading: Any) -> tuple[pd.DataFrame, pd.Series]:
+def _read_rows(data: str, target: str, reading: Any) -> tuple[pd.DataFrame, pd.Series]:
     """The features and the target that an experiment gets. It warns of all that it leaves out."""
     if not (data and target):
         raise ValueError("Give both parameters: data for the file, and target for its column.")
@@ -94,6 +116,8 @@ def read_rows(data: str, target: str, reading: Any) -> tuple[pd.DataFrame, pd.Se
     X = X[[column.name for column in Schema.of(X).columns if column.kind != "identifier"]]
     if not 0 < X.shape[1] <= MAX_COLUMNS:
         raise ValueError(f"The table has {X.shape[1]} features, and 1 to {MAX_COLUMNS} are taken.")
+    if X.nunique(dropna=False).max() < 2:
+        raise ValueError("Every feature is constant, so there is nothing to predict from.")
     check_complete(y)
     ToNumbers().fit(X)  # refuses what no learner takes
     return X, y
@@ -103,7 +127,13 @@ def _as_number(y: pd.Series, target_class: str) -> pd.Series:
     y, chosen = forest_target(y, target_class or None)
     if chosen is not None:
         warnings.warn(f"The models predict the probability of {chosen!r}.", stacklevel=1)
-    return (y if chosen is None else y == chosen).astype(float)
+    y = (y if chosen is None else y == chosen).astype(float)
+    if (unusual := len(y) - y.value_counts().max()) < MIN_UNUSUAL_ROWS:
+        raise ValueError(
+            f"The target {y.name!r} is the same in all but {unusual} of its rows, and at least "
+            f"{MIN_UNUSUAL_ROWS} must differ."
+        )
+    return y
 
 
 def _for_a_notebook(message: object) -> str:
