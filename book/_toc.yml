@@ -1,15 +1,13 @@
 format: jb-book
 root: index
 parts:
-  - caption: Start here
+  - caption: Replication
     chapters:
       - file: ledger
-      - file: background
   - caption: "Replication: groves"
     chapters:
       - file: tree_and_forest
       - file: usual_tools
-      - file: how_a_grove_grows
       - file: tradeoff
       - file: representative_trees
       - file: simulation
@@ -20,7 +18,6 @@ parts:
       - file: finance
       - file: medicine
       - file: coimbra
-      - file: greybox_assumptions
       - file: greybox_claims
   - caption: Our contribution
     chapters:
@@ -52,7 +49,6 @@ parts:
       - file: api
   - caption: Appendix
     chapters:
-      - file: deviations
       - file: rerun
       - file: cite
       - file: references

@@ -12,3 +12,7 @@ contributing: rerun#contributing
 glossary: references#models-and-explanations
 data: cite#the-data
 provenance: cite#what-this-build-ran
+background: ledger#why-read-a-model
+deviations: ledger#deviations-and-assumptions
+how_a_grove_grows: usual_tools#how-a-grove-grows
+greybox_assumptions: greybox_claims#what-rests-on-our-assumptions

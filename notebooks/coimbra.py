@@ -9,9 +9,9 @@
 # %% [markdown]
 # # Two people from Coimbra
 #
-# A tree tells a story about each person, but would another tree tell the same one? The paper shows what a grey box is for with an SMO-RT
-# tree for [the Coimbra data](medicine.py), and the paths of two people through it. It reads the tree's first question, or *root*, as the most important feature: age.
-# That reading does not survive a rerun. Age is seldom the root, and no feature is the root of even half the trees.
+# Would a second tree explain a person as the first did? The paper's case study follows two people through one SMO-RT
+# tree for [the Coimbra data](medicine.py), and reads its first split, or *root*, as the most important feature: age.
+# That reading does not survive a rerun. **Age is seldom the root, and no feature is the root of even half the trees.**
 
 # %% tags=["parameters"]
 ratio = 0.5
@@ -115,18 +115,18 @@ tree = trees[0]
 # %% [markdown]
 # ## The people
 #
-# These are the values that the paper prints in its Table 3. `BMI` is the body mass index, and the rest are measured in blood. `HOMA` estimates insulin
-# resistance from glucose and insulin. Leptin, adiponectin and resistin are hormones linked to body fat, and `MCP.1` is a signal of inflammation.
+# This is the paper's Table 3. `BMI` is the body mass index, `HOMA` estimates insulin resistance, and the columns from `Glucose` on come from a blood test.
 
 # %%
 page.table(
-    people.join(diagnoses).rename(index="person {}".format).astype(str).T.rename_axis("feature")
+    people.join(diagnoses).rename(index="person {}".format).astype(str).T.rename_axis("feature"),
+    "tab-coimbra-people",
 )
 
 # %% [markdown]
 # ## Our tree
 #
-# [The figure](#fig-coimbra-tree) is the tree of the first repeat. Start at the top, and follow the blue path to see the questions that it asks of person 1.
+# [The figure](#fig-coimbra-tree) is the tree of the first repeat.
 
 # %%
 tree.plot(row=people.iloc[0], max_depth=4)
@@ -143,7 +143,6 @@ for person, values in people.iterrows():
         f"Person {person} has the class *{diagnoses[person]}*. This tree says *{path.prediction.iloc[-1]}*:"
     )
     page.table(path.rename(columns={"prediction": "majority there", "rows": "training rows"}))
-page.say("Its best-supported rules are:\n\n" + "\n".join(f"- {s}" for s in tree.sentences()[:3]))
 
 # %% [markdown]
 # ## Over many seeds
@@ -157,6 +156,7 @@ right = sum(one.predict(people) == diagnoses.to_numpy() for one in trees) / len(
 
 # %%
 ax = sns.barplot(x=100 * shares, y=shares.index, color=colour_of("RT"))
+ax.figure.set_size_inches(4.6, 3)
 ax.set(xlabel="trees with this feature at the root (%)", ylabel="feature")
 page.figure(
     "fig-coimbra-roots",
@@ -173,8 +173,8 @@ on_age = [
     if t.root.condition and t.root.condition.column.name == root.feature
 ]
 page.say(f"""
-The paper's root split, age at {root.cut:g} give or take two years, recurs in
-{sum(abs(cut - root.cut) <= 2 for cut in on_age)} of {n_repeats} trees.
+Age is the root of {page.number("age at root", shares.get(root.feature, 0), ".0%")} of the trees. The paper's cut,
+{root.cut:g} years give or take two, recurs in {sum(abs(cut - root.cut) <= 2 for cut in on_age)} of {n_repeats}.
 """)
 
 ledger.supports(
@@ -184,8 +184,7 @@ ledger.supports(
 
 # %% [markdown]
 # A random tree considers only some of the features at each node, so its root is partly luck. Our SMO is
-# [always certain](greybox_assumptions.py), so we also try a calibrated one, and a forest in its place,
-# on every other seed.
+# [always certain](greybox_claims.py#who-labels-what), so on every other seed we also try a calibrated one, and a forest in its place.
 
 
 # %% tags=["experiment"]
@@ -279,5 +278,5 @@ ledger.claim(
 # %% [markdown]
 # ## Limits
 #
-# The paper does not say how many labels it kept, so we chose a share. Its two rules are checked on people whom its tree may have been trained on,
+# The paper does not say how many labels it kept, or whether it trained on the two people. By default we keep half. Its two rules are checked on people whom its tree may have been trained on,
 # which flatters them.

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Education
+# # The grey-box study
 
 # %% tags=["parameters"]
 ratios = [0.1, 0.2, 0.3, 0.4, 0.5]
@@ -32,34 +32,27 @@ from greygrove.studies import Method, Study, grid, labelled_fold, load_experimen
 from greygrove.studies.contrasts import BLACK, GREY, LOGISTIC, OUTLINE, WHITE
 from greygrove.studies.contrasts import Difference, contrasts_by
 
-own = own_table(data, target, reading, classes=True)
+own = own_table(data, target, reading)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    Can a school foresee a child's final grade in time to help, if it has the outcomes of few earlier ones?
+    # Education
+
+    Can a school foresee a child's final grade, if it has the outcomes of few earlier ones?
     It can, but the grey box adds little. On these data it beats its white box in most cases, but its mean lead is under one point of
     accuracy. And it does no better than simply expecting each child to keep their latest grade.
 
     ## Who decides what
 
-    A school has few hours of tutoring to give out. Someone must choose the children during the year, and
-    tell their parents why. So the model has to work early, and be simple enough to explain at a parents' evening.
+    A school must choose children for tutoring during the year, and tell their parents why. So the model has to work early, and be simple.
 
     The paper's school records are private, so we use a **stand-in**: the records of two Portuguese
     schools ([Cortez and Silva, 2008](https://doi.org/10.24432/C5TG7T)). Grades run from 0 to 20, and the final one falls into the paper's four
-    classes: fail (0 to 9), good (10 to 14), very good (15 to 17) and excellent. *Students A* has what is known
-    after the first of three periods. *Students AB* adds the last two columns below.
+    classes: fail (0 to 9), good (10 to 14), very good (15 to 17) and excellent.
 
-    | Column | Meaning |
-    |---|---|
-    | `G1` | The first period's grade |
-    | `failures` | How many classes the child has failed before |
-    | `studytime` | Study time a week, from 1 (under two hours) to 4 (over ten) |
-    | `schoolsup` | Whether the school already gives extra support |
-    | `course` | Mathematics or Portuguese |
-    | `G2` | The second period's grade |
-    | `absences` | The number of absences |
+    *Students A* has the first period's grade (`G1`), earlier `failures`, `studytime` from 1 to 4, extra support (`schoolsup`) and the `course`.
+    *Students AB* adds the second period's grade (`G2`) and `absences`.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
@@ -75,9 +68,8 @@ if not own:
     page.say("""
     ## One trial
 
-    We set a tenth of the children aside for testing, and keep the final grades of only a tenth of the others. A child who took
-    both courses stays on one side. The Bayesian network (BN) then learns twice: from its own confident guesses, which
-    makes it a white box, and from those of a random forest (RF), which makes it the grey box RF-BN.
+    We keep the final grades of only a tenth of the training rows. The Bayesian network (BN) then learns twice: from its own confident guesses, as
+    a white box, and from those of a random forest (RF), as the grey box RF-BN. [The study](greybox_method.py#the-study) repeats this for every model, fold and ratio.
     """)
 
 # %% tags=["show-input"]
@@ -91,13 +83,6 @@ if not own:
     grey = gg.GreyBoxClassifier(teacher, student, threshold=threshold).fit(split.X, split.labels)
     for name, model in {"BN": white, "RF": grey.black_box_, "RF-BN": grey}.items():
         print(f"{name}: accuracy {model.score(split.X_test, split.y_test):.3f}")
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    One trial is mostly luck. So the study repeats it for [every model and control](greybox_method.py#the-study), on every
-    fold and share of labels.
-    """)
 
 # %% tags=["experiment"]
 design = load_experiment("greybox_method", threshold=threshold, seed=seed)
@@ -158,9 +143,8 @@ if not own:
     page.say("""
     ## Did the grey box help?
 
-    Hardly. In [the figure](#fig-education), the first two rows of each panel have their points just to the right of zero: that is all that
-    teaching gained. The third row suggests that the grey boxes match their black boxes, but this is the doing of one weak black box.
-    Our support vector machine, SMO, is never sure enough to label a row here. Without it, the grey boxes are behind their teachers.
+    Hardly. In [the figure](#fig-education), the leads over the white box are just to the right of zero. The grey boxes seem to match their black boxes,
+    but only because the support vector machine, SMO, is weak here and labels no row. Without it, the grey boxes are behind their teachers.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
@@ -169,16 +153,16 @@ if own:
     ## Did the grey box help?
 
     [The figure](#fig-education) has the grey boxes' lead over other models. The support vector machine, SMO, tends to label
-    [every row or none](greybox_assumptions.py), so the leads are also given without it. Logistic regression sees only the labelled rows.
+    [every row or none](greybox_claims.py#who-labels-what), so the leads are also given without it. Logistic regression sees only the labelled rows.
     """)
 
 # %% tags=["show-input"]
 without_smo = rows[rows.black != "SMO"]
 leads = {
     "white box": contrasts_by(rows, "data", GREY, WHITE),
-    "white box, without SMO": contrasts_by(without_smo, "data", GREY, WHITE),
+    "white box, no SMO": contrasts_by(without_smo, "data", GREY, WHITE),
     "black box": contrasts_by(rows, "data", GREY, BLACK),
-    "black box, without SMO": contrasts_by(without_smo, "data", GREY, BLACK),
+    "black box, no SMO": contrasts_by(without_smo, "data", GREY, BLACK),
     "logistic regression": contrasts_by(rows, "data", GREY, LOGISTIC),
 }
 over_white = leads["white box"]
@@ -189,8 +173,7 @@ design.plot_leads("fig-education", leads)
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    A school would first try something simpler than any of these: to expect that the final grade falls in the class of the
-    latest one. That needs no labels at all.
+    A school would first try something simpler, which needs no labels: to expect that the final grade falls in the class of the latest one.
     """)
 
 # %% tags=["show-input"]
@@ -216,7 +199,7 @@ if not own:
     page.say(f"""
     The latest grade is right for {simple.iloc[0]:.1%} of the children after one period, and for {simple.iloc[1]:.1%} after two.
     The grey boxes average {taught.iloc[0]:.1%} and {taught.iloc[1]:.1%}. Their leads over the white boxes are
-    {page.listing(Difference(*row) for row in over_white.to_numpy())} points, with 95% intervals in brackets.
+    {page.listing(Difference(*row) for row in over_white.to_numpy())} points.
     """)
     ledger.supports(
         "it beats its white box in most cases, but its mean lead is under one point",
@@ -226,18 +209,13 @@ if not own:
     ledger.supports("it does no better than simply expecting", ledger.at_most(taught, simple))
     ledger.supports(
         "the grey boxes are behind their teachers",
-        ledger.below(leads["black box, without SMO"]["mean"], 0),
+        ledger.below(leads["black box, no SMO"]["mean"], 0),
     )
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
     ## The paper's claims
-
-    The first four are its central claims, judged here on one data set at a time. The others are what it says of its own school data.
-    A *case* is one grey box with one share of labels. Differences are in points: *similar* and *nearly* mean within 2, and *considerable* more.
-    A claim is *inconclusive* if the 95% interval in brackets holds both answers. Each claim links to its test, and to its verdict on all the data.
-    Mind that SMO flatters the grey boxes against their black boxes.
     """)
 
 # %% jupyter={"source_hidden": true}
@@ -250,7 +228,7 @@ if own:
     ## The paper's claims
 
     These are its claims about the method, with the four central ones first. A *case* is one grey box at one ratio.
-    Differences are in points of accuracy, with a 95% interval across the folds. *Similar* and *nearly* mean within 2 points, and *considerable* more than that.
+    Differences are in points of accuracy, with a 95% interval across the folds. We take *similar* and *nearly* as within 2 points, and *considerable* as more.
     A claim is *inconclusive* if its interval holds both answers.
     """)
 
@@ -269,24 +247,24 @@ if own:
     page.say("""
     ## A model that can be read
 
-    In [our own recipe](taught_outline.py), a stronger black box teaches an *outline* of at most eight lines, at the smallest ratio.
+    In [our own method](taught_outline.py), a committee of models teaches an *outline* of at most eight lines, at the smallest ratio.
     This is the first fold's; [here is how to read it](greybox_method.py#reading-an-outline). The table gives the outlines' accuracy and
-    [AUC](../book/references.md#term-accuracy) in per cent, and their lead over three other models.
+    [AUC](../book/references.md#term-accuracy) in per cent, and their lead over the grey boxes and two controls.
     """)
 
 # %%
 if own:
     display(gg.from_json(outlines["outline"].iloc[0]))
-    page.table(design.outline_leads(results[results.ratio == ratios[0]]), outline=".1f")
+    page.table(design.outline_leads(results[results.ratio == ratios[0]]))
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
     ## A model for a parents' evening
 
-    The paper's trees have dozens of splits here, too many to show to anyone. So we also run
-    [our own recipe](taught_outline.py), in which a stronger black box teaches an *outline* of eight lines. To save time, it gets the folds of the first repeat, at the
-    smallest share of labels. This is the first fold's outline for Students A.
+    The paper's trees have dozens of splits here. This is [our taught outline](taught_outline.py) for Students A, on the first fold at the smallest ratio.
+    [Add up the lines](greybox_method.py#reading-an-outline) that apply to a child: the class with the highest total is the forecast.
+    The largest number belongs to `G1`, as grades persist.
     """)
 
 # %% tags=["show-input"]
@@ -298,22 +276,18 @@ if not own:
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    Each grade class has a column. [Add up the lines](greybox_method.py#reading-an-outline) that apply to a child, and the class with the highest total is the forecast.
-
-    The largest number belongs to `G1`, so the outline says what the school knew already: grades persist.
-
-    The table gives the outline's accuracy and [AUC](../book/references.md#term-accuracy) in per cent, and its lead over three other models. It ranks the children far better than the paper's grey
-    boxes do. But its forecasts gain at most a point on simply carrying the latest grade forward.
+    The table has the outlines' scores in per cent, on the first repeat, and their lead over other models. They rank the children far better than the paper's grey
+    boxes do. But their forecasts gain at most a point on carrying the latest grade forward.
     """)
 
 # %% jupyter={"source_hidden": true}
 if not own:
     both = results[results.ratio == ratios[0]]
-    page.table(design.outline_leads(both), outline=".1f")
+    page.table(design.outline_leads(both))
     largest = outline.rules_.filter(like="weight").abs().max(axis=1).idxmax()
     ledger.supports("The largest number belongs to `G1`", [outline.rules_.feature[largest] == "G1"])
     ledger.supports(
-        "It ranks the children far better",
+        "They rank the children far better",
         ledger.above(contrasts_by(both, "data", OUTLINE, GREY, "auc").low, 2),
     )
     ledger.supports(
@@ -324,18 +298,20 @@ if not own:
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
+    ## Deviations
+
+    The columns and the cuts between classes are our choice. A child who took both courses stays in one fold, matched on 13 attributes for want of an identifier.
+
     ## Limits
 
     These are not the paper's schools, and its data have more than twice as many rows. So this chapter cannot refute what it found there.
-    Hiding labels is also artificial in a school, where every final grade becomes known. And the lines describe, without
-    advising: children who get extra support tend to do worse because they were chosen for needing it.
+    And the lines are not causes: children who get extra support tend to do worse because they were chosen for needing it.
     """)
 
 # %% [markdown]
 # ## For a checker
 #
-# The table has every model's mean scores; [the method's page](greybox_method.py#the-study) explains its columns.
-# The folded figures show each data set by ratio: grey against white boxes, then against black ones.
+# The table has every model's [mean scores](greybox_method.py#the-study), and the folded figures show them by ratio.
 
 # %%
 design.show_mean_scores(rows)

@@ -15,21 +15,11 @@
 #
 # ## Who decides what
 #
-# *Australian* holds applications for a credit card, each accepted or refused. A lender who automates that
-# decision may have to give a refused applicant the reasons. The columns were anonymised, as `A1` to `A14`, so we can count the
-# model's lines but not judge their sense.
+# *Australian* holds applications for a credit card, each accepted or refused. A lender may have to give a refused applicant the reasons.
+# The columns were anonymised.
 #
 # *Bank* holds a Portuguese bank's sales calls, and whether the client opened a deposit
-# ([Moro et al., 2014](https://doi.org/10.24432/C5K306)). Its manager must choose whom to call next. Labels really are scarce here,
-# since each one costs a call. The columns describe the client, earlier campaigns and the economy at the time. These are some of them:
-#
-# | Column | Meaning |
-# |---|---|
-# | `default`, `housing` | Whether the client has a loan in default; a housing loan |
-# | `pdays` | The days since an earlier campaign reached the client, or 999 if none did |
-# | `previous`, `poutcome` | The number of those earlier calls, and their outcome |
-# | `nr.employed` | The number of people in work, in thousands |
-# | `euribor3m` | The rate of interest between banks |
+# ([Moro et al., 2014](https://doi.org/10.24432/C5K306)). Its manager must choose whom to call next, and each label costs a call.
 
 # %% tags=["parameters"]
 ratios = [0.1, 0.2, 0.3, 0.4, 0.5]
@@ -48,9 +38,8 @@ from greygrove.studies.contrasts import Difference, contrast, contrasts_by
 # %% [markdown]
 # ## One trial
 #
-# We set a tenth of the applications aside for testing, and hide the decisions on half of the others. A random tree (RT) then
-# learns twice: from its own confident guesses, which makes it a white box, and from those of a neural network (MLP), which makes it
-# the grey box MLP-RT.
+# We hide the decisions on half of the training rows. A random tree (RT) then learns twice: from its own confident guesses, as a white box, and from those of a
+# neural network (MLP), as the grey box MLP-RT. [The study](greybox_method.py#the-study) repeats this for every model, fold and ratio.
 
 # %% tags=["show-input"]
 import greygrove as gg
@@ -65,9 +54,6 @@ white = gg.GreyBoxClassifier(student, student, threshold=threshold).fit(split.X,
 grey = gg.GreyBoxClassifier(teacher, student, threshold=threshold).fit(split.X, split.labels)
 for name, model in {"RT": white, "MLP": grey.black_box_, "MLP-RT": grey}.items():
     print(f"{name}: accuracy {model.score(split.X_test, split.y_test):.3f}")
-
-# %% [markdown]
-# One trial is mostly luck. So the study repeats it for [every model and control](greybox_method.py#the-study), on every fold and share of labels.
 
 # %% tags=["experiment", "greybox"]
 from greygrove.compendium.parameters import as_list
@@ -96,17 +82,16 @@ rows = results.query("method != 'taught outline'")
 # %% [markdown]
 # ## Did the grey box help?
 #
-# In both panels of [the figure](#fig-finance), the first two intervals lie wholly to the right of zero. So teaching raised the white
-# boxes' accuracy, with or without the support vector machine SMO. On Australian the next intervals reach zero: the grey boxes may be as good as their
-# teachers. On Bank they are clearly not.
+# Yes. In both panels of [the figure](#fig-finance), the first two intervals lie wholly to the right of zero, so the gain does not depend on the support vector machine, SMO.
+# On Australian the grey boxes may be as good as their teachers. On Bank they are clearly not.
 
 # %% tags=["show-input"]
 without_smo = rows[rows.black != "SMO"]
 leads = {
     "white box": contrasts_by(rows, "data", GREY, WHITE),
-    "white box, without SMO": contrasts_by(without_smo, "data", GREY, WHITE),
+    "white box, no SMO": contrasts_by(without_smo, "data", GREY, WHITE),
     "black box": contrasts_by(rows, "data", GREY, BLACK),
-    "black box, without SMO": contrasts_by(without_smo, "data", GREY, BLACK),
+    "black box, no SMO": contrasts_by(without_smo, "data", GREY, BLACK),
     "logistic regression": contrasts_by(rows, "data", GREY, LOGISTIC),
 }
 over_white, over_black = leads["white box"], leads["black box"]
@@ -120,14 +105,14 @@ taught = bank.query(GREY).accuracy.mean()
 nobody = bank.query("model == 'majority alone'").accuracy.mean()
 balanced = contrast(bank, GREY, WHITE, "balanced_accuracy")
 page.say(f"""
-The gain is {Difference(*over_white.loc["Australian"])} points on Australian and {Difference(*over_white.loc["Bank"])} on Bank,
-with 95% intervals in brackets. But on Bank, accuracy misleads. Most clients say no, so a model that always says no
-is right {nobody:.1%} of the time, and the grey boxes only {taught:.1%}. *Balanced accuracy* gives the buyers as much weight as the others.
-By that measure, the gain from teaching is {balanced}.
+The gain is {Difference(*over_white.loc["Australian"])} points on Australian and {Difference(*over_white.loc["Bank"])} on Bank.
+But on Bank, accuracy misleads: a model that always says no
+is right {nobody:.1%} of the time, and the grey boxes only {taught:.1%}. In balanced accuracy, which weighs both classes alike,
+the gain is {balanced}.
 """)
 ledger.supports(
     "the first two intervals lie wholly to the right of zero",
-    ledger.above([over_white.low, leads["white box, without SMO"].low], 0),
+    ledger.above([over_white.low, leads["white box, no SMO"].low], 0),
 )
 ledger.supports(
     "may be as good as their teachers. On Bank they are clearly not",
@@ -138,10 +123,6 @@ ledger.supports("less accurate than saying that nobody will buy", ledger.below(t
 
 # %% [markdown]
 # ## The paper's claims
-#
-# The first four are its central claims, judged here on one data set at a time. The others are what it says of these two.
-# A *case* is one grey box with one share of labels. Differences are in points: *similar* and *nearly* mean within 2, and *considerable* more.
-# A claim is *inconclusive* if the 95% interval in brackets holds both answers. Each claim links to its test, and to its verdict on all the data.
 
 # %%
 claims = load_experiment("greybox_claims")
@@ -160,9 +141,8 @@ ledger.supports(
 # %% [markdown]
 # ## A column that gives the answer away
 #
-# One of Bank's columns is `duration`, the length of the call. A client who hangs up after ten seconds has not bought anything. But the
-# length is known only when the call is over, so it cannot help to choose whom to call. The paper's
-# features include it. We run the study again without it, with one repeat and every other share of labels.
+# The paper's features include `duration`, the length of the call. It is known only when the call is over, so it cannot help to choose whom to call.
+# We run the study again without it, with one repeat and every other ratio.
 
 # %% tags=["experiment", "greybox"]
 cells = grid(repeat=[0], data=["Bank without duration"], ratio=ratios[::2], fold=range(10))
@@ -182,8 +162,7 @@ same_folds = bank[(bank.repeat == 0) & bank.ratio.isin(no_leak.ratio)]
 leaky = same_folds.query(BLACK)[["accuracy", "auc"]].mean()
 fair = no_leak.query(BLACK)[["accuracy", "auc"]].mean()
 page.say(f"""
-What the manager needs is a ranking of the clients. The *AUC* measures that: it is the chance that a buyer is ranked above
-a client who did not buy. Dropping the column takes the black boxes' mean AUC from
+The manager needs a ranking of the clients, which the AUC measures. Dropping the column takes the black boxes' mean AUC from
 {leaky.auc:.1%} to {fair.auc:.1%}, where guessing gives 50%. Their accuracy goes from {leaky.accuracy:.1%} to
 {fair.accuracy:.1%}, which shows how little accuracy says here.
 """)
@@ -191,23 +170,22 @@ a client who did not buy. Dropping the column takes the black boxes' mean AUC fr
 # %% [markdown]
 # ## A list of whom to call
 #
-# The paper's trees have over a hundred splits on Bank. For a model that the manager could read, we run
-# [our own recipe](taught_outline.py), in which a stronger black box teaches an *outline* of eight lines. It gets the same folds, at the smallest share
-# of labels. This is the first fold's outline for Bank, without `duration`.
+# The paper's trees have over a hundred splits on Bank. This is [our taught outline](taught_outline.py) without `duration`, on the first fold at the smallest ratio.
+# [Add up the lines](greybox_method.py#reading-an-outline) that apply to a client, and call those with the highest totals first. An indented line counts only if the
+# conditions above it hold. `nr.employed` is the number of people in work, in thousands, and `pdays` the days since an earlier campaign reached the client, or 999 if none did.
+# `previous` counts earlier calls, and `default` and `housing` are about the client's loans.
 
 # %% tags=["show-input"]
 outline = gg.from_json(no_leak.query(f"{OUTLINE} and fold == 0")["outline"].item())
 outline
 
 # %% [markdown]
-# [Add up the lines](greybox_method.py#reading-an-outline) that apply to a client, and call those with the highest totals first.
-#
-# The table gives the outline's accuracy and AUC in per cent, and its lead over three other models. On each data set it ranks better than the paper's grey boxes, and
+# The table has the outline's scores in per cent, and its lead over other models. On each data set it ranks better than the paper's grey boxes, and
 # about as well as a regression on all columns.
 
 # %%
 both = pd.concat([results, no_leak]).query("ratio == @ratios[0]")
-page.table(design.outline_leads(both), outline=".1f")
+page.table(design.outline_leads(both))
 over_grey = contrasts_by(both, "data", OUTLINE, GREY, "auc")
 over_logistic = contrasts_by(both, "data", OUTLINE, LOGISTIC, "auc")
 ledger.supports("it ranks better than the paper's grey boxes", ledger.above(over_grey.low, 0))
@@ -216,15 +194,12 @@ ledger.supports("about as well as a regression", ledger.within(over_logistic["me
 # %% [markdown]
 # ## Limits
 #
-# Australian's labels are a lender's past decisions, and say nothing of who repaid. A model of them copies that lender, with any bias.
-# Bank's folds mix calls from all dates, so a model can profit from knowing which periods went well. A real campaign has to predict a period that it has not
-# seen, and would do worse.
-
-# %% [markdown]
+# Australian's labels are a lender's past decisions, so a model of them copies that lender, with any bias.
+# Bank's folds mix calls from all dates. A real campaign has to predict a period that it has not seen, which is harder.
+#
 # ## For a checker
 #
-# The table has every model's mean scores; [the method's page](greybox_method.py#the-study) explains its columns.
-# The four folded figures are our versions of the paper's: for each data set, grey against white boxes, then against black ones.
+# The table has every model's [mean scores](greybox_method.py#the-study), and the folded figures show them by ratio.
 
 # %%
 design.show_mean_scores(rows)

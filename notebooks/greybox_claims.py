@@ -9,22 +9,20 @@
 # %% [markdown]
 # # Do the grey box's claims hold?
 #
-# The paper promises the best of both worlds: a model that is nearly as accurate as a black box, and as readable as a white one.
-# We find a part of that. A grey box does beat its white box in most cases, as the paper says, but by less than two points of accuracy.
+# In part. A grey box does beat its white box in most cases, as the paper says, but by less than two points of accuracy.
 # Six data sets cannot settle whether it is nearly as accurate as its black box. And the paper's own addition, to teach only confident guesses, shows no gain.
 #
 # ## How we judge
 #
-# The paper's results are in figures that we lack, so we test what it says in words. Its *central* claims are those of its abstract and conclusions.
-# Both sides of a comparison had the same fold and the same labels. Differences are in percentage points, with a 95% interval in brackets.
+# The paper's results are in figures that we lack, so we test what it says in words, on [its eleven models](greybox_method.py#the-idea).
+# Differences are paired by fold, and given in percentage points with a 95% interval.
 #
-# - *In most cases* is a count. A case is one point of the paper's figures: one grey box, on one data set, with one share of labels, averaged over the folds. A tie is no win.
+# - *In most cases* means more than half. A *case* is one point of the paper's figures: one grey box, on one data set, at one ratio of labels. A tie is no win.
 # - Other comparisons go by the interval. *Better* means above zero. The paper gives no margin, so we take *similar* and *nearly as accurate* as within 2 points,
-#   and *considerable* as more than that. If the interval holds both answers, the claim is *inconclusive*.
-# - For a claim about the method, the interval is across the data sets. There are only six, two of them with the same schoolchildren, so it is wide.
-# - For a claim about one data set, it is across the folds. Those share training rows, so we widen it as
-#   [Nadeau and Bengio (2003)](https://doi.org/10.1023/A:1024068626366) advise.
-# - Our SMO [labels every row or none](greybox_assumptions.py). So each verdict is given twice more: without SMO, and with a calibrated one that can select.
+#   and *considerable* as more. If the interval holds both answers, the claim is *inconclusive*.
+# - For a claim about the method, the interval is across the six data sets, two of which have the same schoolchildren.
+#   For one data set, it is across the folds, widened as [Nadeau and Bengio (2003)](https://doi.org/10.1023/A:1024068626366) advise.
+# - Our SMO [labels every row or none](greybox_claims.py#who-labels-what). So each verdict is also given without SMO, and with a calibrated one.
 
 # %% tags=["parameters"]
 ratios = [0.1, 0.2, 0.3, 0.4, 0.5]
@@ -141,6 +139,10 @@ def show_verdicts(parts: dict[str, pd.DataFrame], texts: list[str], *, links: bo
 
 def show_chapter_verdicts(rows: pd.DataFrame) -> None:
     """The central claims, and those about these data sets, on each of the data sets."""
+    page.say(f"""
+    These are its four central claims, and what it says of these data, judged on each data set alone.
+    *Similar* and *nearly* mean within {NEARLY} points; [the tests](greybox_claims.py#how-we-judge) have the details.
+    """)
     parts = dict(list(rows.groupby("data", sort=False)))
     central = [text for text, one in CLAIMS.items() if one.central]
     show_verdicts(parts, central + [text for text in CLAIMS if parts.keys() & CLAIMS[text].data])
@@ -153,21 +155,65 @@ def verdict_on(rows: pd.DataFrame, text: str) -> str:
 # %% tags=["hide-output"]
 page.source(paired_difference)
 
+# %% [markdown]
+# The folded cells gather the three chapters' studies, and define the variants of [the last section](greybox_claims.py#what-rests-on-our-assumptions).
+
+# %% tags=["experiment", "hide-input"]
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from greygrove.studies import Fold, Method, Study, grid, load_experiment, paper_models, score_models
+
+parameters = {"ratios": ratios, "n_repeats": n_repeats, "threshold": threshold, "seed": seed}
+chapters = [load_experiment(name, **parameters) for name in ("education", "finance", "medicine")]
+replications = [chapter.study for chapter in chapters]
+
+
+# %% tags=["experiment", "hide-input"]
+def selecting(fold: Fold, **changes: Any) -> pd.DataFrame:
+    return score_models(paper_models(fold, **{"threshold": threshold} | changes), fold)
+
+
+def best_fifth(fold: Fold) -> pd.DataFrame:
+    return selecting(fold, k_best=int(np.ceil(0.2 * (fold.labels < 0).sum())), max_iter=4)
+
+
+data_sets = dict.fromkeys(cell["data"] for one in replications for cell in one.cells)
+fifth = grid(repeat=[0], data=data_sets, ratio=[0.2], fold=range(10))
+two_classes = [
+    cell
+    for one in replications[1:]
+    for cell in one.cells
+    if cell["data"] != "Bank" or cell["repeat"] == 0
+]
+study = Study(
+    "greybox_variants",
+    chapters[0].design.one_fold,
+    fifth + [cell for cell in two_classes if cell not in fifth],
+    methods={
+        "threshold 0.8": Method(partial(selecting, threshold=0.8), cells=fifth),
+        "all at once": Method(partial(selecting, threshold=0), cells=fifth),
+        "best fifth a round": Method(best_fifth, cells=fifth),
+        "SMO votes": Method(partial(selecting, learners=["SMO"], confidence="votes"), cells=fifth),
+        "SMO calibrated": partial(selecting, learners=["SMO"], confidence="calibrated"),
+    },
+    downloads=[card for one in replications for card in one.downloads],
+    unsteady="model.str.contains('MLP')",
+)
+
 # %%
 import matplotlib.pyplot as plt
 
 from greygrove.compendium.figures import plot_intervals
 from greygrove.compendium.results import results_of
-from greygrove.studies import load_experiment
 
-parameters = {"ratios": ratios, "n_repeats": n_repeats, "threshold": threshold, "seed": seed}
-assumptions = load_experiment("greybox_assumptions", **parameters)
-rows = pd.concat(map(results_of, assumptions.replications), ignore_index=True)
+rows = pd.concat(map(results_of, replications), ignore_index=True)
 rows = rows.query("method != 'taught outline'")
-variants = results_of(assumptions.study)
-calibrated = variants.query("method == 'SMO calibrated'").merge(
-    pd.DataFrame(assumptions.two_classes)
-)
+cell = {"repeat": 0, "data": "Australian", "ratio": 0.2, "fold": 0}
+variants = results_of(study, live=study.only("SMO votes", "SMO calibrated").compute(**cell))
+calibrated = variants.query("method == 'SMO calibrated'").merge(pd.DataFrame(two_classes))
 
 rerun = rows.merge(calibrated[["data", "repeat"]].drop_duplicates())
 RUNS |= {
@@ -187,14 +233,14 @@ over_white, over_black = (
     pd.concat([contrasts_by(rows, "data", GREY, kind), intervals(each_grey_box(rows, own))])
     for kind, own in ((WHITE, "{white}"), (BLACK, "{black}"))
 )
-_, panels = plt.subplots(1, 2, figsize=(7.5, 4.3), sharey=True)
-plot_intervals(over_white, "grey minus white (points)", ax=panels[0])
-plot_intervals(over_black, "grey minus black (points)", marks=[-NEARLY], ax=panels[1])
+_, panels = plt.subplots(1, 2, figsize=(5, 4.3), sharey=True)
+plot_intervals(over_white, "grey minus white", ax=panels[0])
+plot_intervals(over_black, "grey minus black", marks=[-NEARLY], ax=panels[1])
 for ax in panels:
     ax.axhline(rows.data.nunique() - 0.5, color="black", lw=0.5)
 page.figure(
     "fig-claims",
-    """Differences in accuracy with 95% intervals: above by data set, across its folds, and below by
+    """Differences in points of accuracy, with 95% intervals: above by data set, across its folds, and below by
     grey box, across the data sets. The dashed line is the limit of "nearly as accurate".""",
     alt="Points with intervals on both sides of a zero line, for each data set and each grey box.",
 )
@@ -202,7 +248,15 @@ page.figure(
 # %% [markdown]
 # ## Grey against white
 #
-# The grey box wins often, but by little. In the left half of [the figure](#fig-claims), every point is to the right of zero, but most intervals reach across it.
+# In the left half of [the figure](#fig-claims), every point is to the right of zero, but most intervals reach across it.
+
+# %%
+gain = contrast(rows, GREY, WHITE)
+ledger.headline(
+    "The grey box",
+    f"""Grey boxes are more accurate than their white boxes in {page.number("grey wins", str(wins(rows)))} cases,
+    by {page.number("grey minus white", gain)} points on average.""",
+)
 
 # %% tags=["experiment", "hide-input"]
 claim(
@@ -299,8 +353,16 @@ claim(
 # %% [markdown]
 # ## Grey against black
 #
-# In the right half, a grey box is nearly as accurate as its teacher to the right of the dashed line. A tree that a forest or a network has taught is over 2 points behind it
-# on average. On the school data our SMO labels nothing and is a weak model itself, so it flatters the grey boxes there. Read that verdict without SMO.
+# In the figure's right half, a grey box is nearly as accurate as its teacher to the right of the dashed line. On the school data our SMO is a weak model
+# that labels nothing, which flatters the grey boxes.
+
+# %%
+to_black = contrast(rows, GREY, BLACK)
+without_smo = contrast(RUNS["Without SMO"], GREY, BLACK)
+page.say(f"""
+Grey minus black is {page.number("grey minus black", to_black)} points, and
+{page.number("grey minus black without SMO", without_smo)} without SMO.
+""")
 
 # %% tags=["experiment", "hide-input"]
 claim(
@@ -340,15 +402,15 @@ claim(
 
 # %% [markdown]
 # ## Which grey box, and how readable?
-#
-# The table gives each grey box's mean accuracy.
 
 # %%
 accuracy = {
     name: run.query(GREY).pivot_table("accuracy", "model", "data", sort=False)
     for name, run in RUNS.items()
 }
-page.table(accuracy["All"].assign(all=accuracy["All"].mean(axis=1)))
+page.folded(
+    "Each grey box's mean accuracy", accuracy["All"].assign(all=accuracy["All"].mean(axis=1))
+)
 
 # %%
 ranks = {name: table.mean(axis=1).rank(ascending=False) for name, table in accuracy.items()}
@@ -419,7 +481,7 @@ As interpretable need not mean readable. On {largest.idxmax()}, a grey box's tre
 # %% [markdown]
 # ## Does selecting help?
 #
-# The paper argues against labelling every row at once. We ran that on the first repeat, with a fifth
+# The paper argues against labelling every row at once. We tried that on the first repeat, with a fifth
 # of the labels.
 
 # %%
@@ -432,6 +494,11 @@ def over_all_at_once(run: pd.DataFrame) -> Difference:
         selective[selective.ratio.isin(at_once.ratio)], at_once[at_once.black.isin(selective.black)]
     )
 
+
+selecting_gains = over_all_at_once(rows)
+page.say(
+    f"Selecting changes accuracy by {page.number('confident minus all', selecting_gains)} points."
+)
 
 # %%
 claim(
@@ -446,9 +513,8 @@ claim(
 # %% [markdown]
 # ## Do the unlabelled rows help at all?
 #
-# The paper's white boxes are self-trained, which can harm a weak learner. The plainer question is
-# whether a grey box beats models that ignore the unlabelled rows. The table has the grey boxes' leads. We cannot show that they beat a plain
-# tree or regression. The regression is ahead on each data set, but by such different margins that the interval includes zero.
+# Self-training can harm a weak white box, so the plainer question is whether a grey box beats models that ignore the unlabelled rows.
+# We cannot show that it beats a plain tree or regression. The regression is ahead on each data set, but by such different margins that the interval includes zero.
 
 # %%
 controls = {
@@ -467,8 +533,11 @@ against = pd.DataFrame(
     }
 ).T
 page.table(against.map(str).rename_axis("grey boxes minus"))
-gain = contrast(rows, GREY, WHITE)
-to_black, to_logistic = contrast(rows, GREY, BLACK), against.accuracy["logistic regression"]
+to_logistic, balanced, _ = against.loc["logistic regression"]
+page.say(f"""
+To two decimals, grey minus regression is {page.number("grey minus logistic", to_logistic, "+.2f")} points, and
+{page.number("grey minus logistic balanced", balanced, "+.2f")} in balanced accuracy.
+""")
 ledger.supports(
     "in most cases, as the paper says, but by less than two points",
     most(wins(rows)),
@@ -478,17 +547,14 @@ ledger.supports(
     "cannot settle whether it is nearly as accurate",
     below(to_black.low, -NEARLY) + above(to_black.high, -NEARLY),
 )
-ledger.supports(
-    "is over 2 points behind it", below(over_black["mean"][["RF-RT", "MLP-RT"]], -NEARLY)
-)
-ledger.supports("shows no gain", at_most(over_all_at_once(rows).low, 0))
+ledger.supports("shows no gain", at_most(selecting_gains.low, 0))
 ledger.supports(
     "every point is to the right of zero, but most intervals reach across it",
     above(over_white["mean"], 0),
     below(over_white.low.median(), 0),
 )
 ledger.supports(
-    "We cannot show that they beat a plain tree or regression",
+    "We cannot show that it beats a plain tree or regression",
     at_most([against.accuracy["CART with 8 splits"].low, to_logistic.low], 0),
 )
 ledger.supports(
@@ -496,16 +562,94 @@ ledger.supports(
     below(contrasts_by(rows, "data", GREY, controls["logistic regression"])["mean"], 0),
     above(to_logistic.high, 0),
 )
-ledger.headline(
-    "The grey box",
-    f"""The paper's grey boxes are more accurate than their white boxes in {wins(rows)} cases, by {gain} points
-    on average. They differ from their black boxes by {to_black}. Against logistic regression on the labelled rows alone,
-    a control that the paper lacks, they score {to_logistic:+.2f}, and {against["balanced accuracy"]["logistic regression"]} in balanced accuracy.""",
+
+# %% [markdown]
+# ## What rests on our assumptions?
+#
+# The paper does not say how confident a guess must be. We [assume](greybox_method.py#deviations) a probability above 0.95. However the guesses are selected,
+# the grey boxes lead their white boxes by less than two points on average.
+#
+# ### Who labels what
+#
+# The table gives the share of unlabelled rows that each black box labelled. SMO has no probabilities, only a vote between each pair of classes.
+# With two classes it is always certain, and with four its scaled scores hardly reach the threshold. So it labels either every row or none.
+
+# %%
+ALMOST_NONE = 0.05
+totals = rows.query(BLACK).groupby(["black", "data"], sort=False)[["added", "unlabelled"]].sum()
+added = totals.added / totals.unlabelled
+page.table(added.unstack(sort=False).T.map("{:.0%}".format))
+idle = added.index[added < ALMOST_NONE]
+busy = rows[~pd.MultiIndex.from_frame(rows[["black", "data"]]).isin(idle)]
+page.say(f"""
+Under {ALMOST_NONE:.0%} were labelled by {page.listing(f"{black} on {data}" for black, data in idle)}.
+There we tested our assumption, and not the paper's claim. Without those cases, grey minus white is {contrast(busy, GREY, WHITE)}, and grey
+minus black is {contrast(busy, GREY, BLACK)}.
+""")
+ledger.supports("a probability above 0.95", ledger.within(threshold, 0, of=0.95))
+ledger.supports(
+    "labels either every row or none",
+    ledger.at_least((added["SMO"] - 0.5).abs(), 0.5 - ALMOST_NONE),
+)
+
+# %% [markdown]
+# ### One assumption at a time
+#
+# On the first repeat with a fifth of the labels, we lower the threshold, label *all at once*, or add the *best fifth* of the rows in each round.
+# The last two variants give SMO one kind of confidence throughout: its votes, or *calibrated* probabilities, which are fitted to how often it is right.
+
+# %%
+main = rows.merge(pd.DataFrame(fifth))
+runs = {"main run": main}
+for name in study.methods:
+    if name == "SMO votes":
+        runs["main run, SMO only"] = main.query("black == 'SMO'")
+    runs[name] = variants[variants.method == name].merge(pd.DataFrame(fifth))
+
+
+def summary(run: pd.DataFrame, whites: pd.DataFrame) -> dict:
+    return {
+        "added": run.query(BLACK).eval("added / unlabelled").mean(),
+        "accuracy": run.query(GREY).accuracy.mean(),
+        "minus white": paired_difference(run.query(GREY), whites.query(WHITE)),
+        "minus black": contrast(run, GREY, BLACK),
+    }
+
+
+table = pd.DataFrame(
+    {"selection": name} | summary(run, main if "SMO" in name else run)
+    for name, run in runs.items()
+    if len(run)
+)
+STYLES = {"added": ".0%", "minus white": "+.1f", "minus black": "+.1f"}
+page.table(table, **STYLES)
+ledger.supports(
+    "lead their white boxes by less than two points",
+    ledger.within([lead.mean for lead in table["minus white"]], 1, of=1),
+)
+
+# %% [markdown]
+# ### SMO, calibrated throughout
+#
+# We also run the calibrated SMO on all folds and ratios of the two-class data, with one repeat on Bank. It does leave rows out, but on average its grey boxes are no better for it.
+
+# %%
+votes = rows.query("black == 'SMO'").merge(calibrated[["data", "repeat"]].drop_duplicates())
+table = pd.DataFrame(
+    {"data": data, "SMO": name} | summary(run[run.data == data], rows)
+    for data in calibrated.data.unique()
+    for name, run in {"votes": votes, "calibrated": calibrated}.items()
+)
+page.folded("Votes against calibration", table, **STYLES)
+by_confidence = table.pivot(index="data", columns="SMO", values="accuracy")
+ledger.supports(
+    "its grey boxes are no better for it",
+    ledger.at_most(by_confidence.calibrated.mean(), by_confidence.votes.mean()),
 )
 
 # %% [markdown]
 # ## Limits
 #
 # Six data sets say little about a method. A count of cases has no interval, since the cases share their rows, and it weighs a slight win like a large one.
-# We chose the margin of 2 points, and another could change the verdicts on *similar*, *nearly* and *considerable*. [The study of few labels](few_labels.py#the-papers-claims-on-more-data)
-# compares grey boxes with their white and black boxes on many more data sets.
+# We chose the margin of 2 points, and another could change the verdicts on *similar*, *nearly* and *considerable*. No variant changes the learners themselves.
+# [The study of few labels](few_labels.py#the-papers-claims-on-more-data) has many more data sets.

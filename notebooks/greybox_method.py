@@ -10,17 +10,14 @@
 # # The grey box
 #
 # Suppose that you have many rows but few labels, and that your model must be readable. Can a black box help, if you may not
-# use it in the end? [Pintelas et al. (2020)](https://doi.org/10.3390/a13010017) say that it can. Let it guess the missing labels, train the readable model on
-# those too, and throw the black box away. They call the result a *grey box*.
-#
-# This chapter shows how that works, and how we test it. [We find](greybox_claims.py) that it helps in most cases, but by little.
+# use it in the end? [Pintelas et al. (2020)](https://doi.org/10.3390/a13010017) let it guess the missing labels, train the readable model on
+# those too, and call the result a *grey box*. [We find](greybox_claims.py) that it helps in most cases, but by little.
 #
 # ## The idea
 #
-# A readable model, or *white box*, needs many labels: a tree halves its rows at every split, and soon runs out of them. A forest gets more out of
-# the same few. So the forest can act as a teacher. The idea is due to
-# [Grau et al. (2018)](../book/references.bib#grau2018), whose teacher labels every row at once. The paper's teacher adds only the guesses that it is sure of,
-# learns again with those, and repeats.
+# The black box is the *teacher*, and the readable model, or *white box*, is its *student*. The idea is due to
+# [Grau et al. (2018)](../book/references.bib#grau2018), whose teacher labels every row at once. The paper's teacher adds only its confident guesses,
+# learns again with those, and repeats. That loop, in [the figure](#fig-greybox), is *self-training*, and the guesses are *pseudo-labels*.
 
 # %% tags=["parameters"]
 seed = 0
@@ -41,14 +38,14 @@ from greygrove.plots.theme import INK
 from greygrove.studies.published import published
 
 # %%
-_, ax = plt.subplots(figsize=(7.5, 2.5))
+_, ax = plt.subplots(figsize=(4.2, 3.4))
 boxes = {
-    "labelled rows": (0, 1, "#dceaf5"),
-    "black box": (1.4, 1, INK),
-    "unlabelled rows": (2.8, 1, "#dceaf5"),
-    "enlarged set": (0.7, 0, "#dceaf5"),
-    "white box": (2.1, 0, "white"),
-    "prediction\nand its reason": (3.5, 0, "#dceaf5"),
+    "labelled rows": (0, 3, "#dceaf5"),
+    "enlarged set": (0, 2, "#dceaf5"),
+    "white box": (0, 1, "white"),
+    "prediction and its reason": (0, 0, "#dceaf5"),
+    "black box": (1, 2.7, INK),
+    "unlabelled rows": (1, 1.3, "#dceaf5"),
 }
 drawn = {
     name: ax.text(
@@ -58,17 +55,17 @@ drawn = {
         ha="center",
         va="center",
         color="white" if fill == INK else INK,
-        bbox={"boxstyle": "round,pad=0.6", "fc": fill, "ec": INK},
+        bbox={"boxstyle": "round,pad=0.5", "fc": fill, "ec": INK},
     )
     for name, (x, y, fill) in boxes.items()
 }
 arrows = [
-    ("labelled rows", "enlarged set", "start as", (0.12, 0.45)),
-    ("enlarged set", "black box", "trains", (0.88, 0.55)),
-    ("black box", "unlabelled rows", "predicts", (2.03, 1.09)),
-    ("unlabelled rows", "enlarged set", "confident ones join; repeat", (2.45, 0.48)),
-    ("enlarged set", "white box", "finally trains", (1.43, -0.16)),
-    ("white box", "prediction\nand its reason", "gives", (2.75, -0.16)),
+    ("labelled rows", "enlarged set", "start as", (-0.17, 2.47)),
+    ("enlarged set", "black box", "trains", (0.47, 2.48)),
+    ("black box", "unlabelled rows", "predicts", (1.18, 1.97)),
+    ("unlabelled rows", "enlarged set", "confident\nones join", (0.7, 1.72)),
+    ("enlarged set", "white box", "finally trains", (-0.25, 1.47)),
+    ("white box", "prediction and its reason", "gives", (-0.13, 0.47)),
 ]
 for start, end, label, place in arrows:
     patches = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
@@ -78,8 +75,8 @@ for start, end, label, place in arrows:
         boxes[start][:2],
         arrowprops={"arrowstyle": "-|>", "color": INK} | patches,
     )
-    ax.text(*place, label, ha="center", fontsize=8, style="italic")
-ax.set(xlim=(-0.45, 3.95), ylim=(-0.35, 1.3))
+    ax.text(*place, label, ha="center", fontsize=9, style="italic")
+ax.set(xlim=(-0.55, 1.4), ylim=(-0.3, 3.3))
 ax.set_axis_off()
 page.figure(
     "fig-greybox",
@@ -89,24 +86,25 @@ page.figure(
 )
 
 # %% [markdown]
-# Follow the loop in [the figure](#fig-greybox). It is called *self-training*, and the guesses that it adds are
-# *pseudo-labels*. A learner can also be its own teacher. Such self-trained learners are what the paper
-# calls its white-box and black-box models, and so do we. It uses five:
-#
-# | Learner | Kind | What it is | Its size counts |
-# |---|---|---|---|
-# | BN | white | A Bayesian network, here naive Bayes: it cuts each column into bins, and adds up their evidence | bins, in the columns that were cut |
-# | RT | white | A random tree: unpruned, and offered only some columns at each split | splits |
-# | SMO | black | A linear support vector machine | weights |
-# | RF | black | A random forest | splits |
-# | MLP | black | A neural network with one hidden layer | weights |
-#
-# A grey box is named for its teacher and its student, as in SMO-RT. So there are six.
-#
+# The paper has eleven models. Its two white boxes and three black boxes are each self-trained, and its six grey boxes are named for teacher and student.
+
+# %%
+LEARNERS = [
+    ("BN", "white", "A Bayesian network, here naive Bayes on binned columns"),
+    ("RT", "white", "A random tree: unpruned, and offered some columns at each split"),
+    ("SMO", "black", "A linear support vector machine"),
+    ("RF", "black", "A random forest"),
+    ("MLP", "black", "A neural network with one hidden layer"),
+    ("SMO-BN, RF-BN, MLP-BN", "grey", "BN, taught by a black box"),
+    ("SMO-RT, RF-RT, MLP-RT", "grey", "RT, taught by a black box"),
+]
+models = pd.DataFrame(LEARNERS, columns=["Model", "Kind", "What it is"])
+page.text_table("tab-paper-models", "The paper's models.", models)
+
+# %% [markdown]
 # ## One fit, followed through
 #
-# We hide most diagnoses of the [Wisconsin breast cancer data](medicine.py), whose columns describe the size and shape of cell nuclei.
-# A black box, by default the forest, then teaches a tree.
+# We hide most diagnoses of the [Wisconsin breast cancer data](medicine.py), and let a black box teach a tree.
 
 # %% tags=["show-input"]
 from sklearn.model_selection import StratifiedKFold
@@ -132,12 +130,11 @@ The white box has {tree.n_rules} splits and is right
 about {grey.score(data.X.iloc[test], data.y.iloc[test]):.0%} of the {len(test)} held-out tumours. These are
 the leaves that hold the most rows:
 """)
-page.say("\n".join(f"- {sentence}" for sentence in tree.sentences()[:4]))
+page.say("\n".join(f"- {sentence}" for sentence in tree.sentences()[:2]))
 
 # %% [markdown]
-# With BN as the white box, each measurement is a piece of evidence, and the pieces are added up. A value that is common among
-# malignant tumours and rare among benign ones counts for malignant, by the logarithm of that ratio. Here are the five strongest pieces for the
-# first test tumour. Negative ones speak for benign.
+# With BN as the student, each measurement adds the logarithm of how much more common its value is among malignant tumours than among benign ones.
+# These are the five strongest for the first test tumour.
 
 # %% tags=["show-input"]
 known = grey.labeled_iter_ >= 0
@@ -156,14 +153,10 @@ page.table(
 # %% [markdown]
 # ## The study
 #
-# The paper names no threshold, round limit or software. By default we accept a prediction above a probability of
-# 0.95, stop after 40 rounds, and imitate the WEKA learners that its names point to
-# ([all assumptions](../book/deviations.md)). The next three chapters run one design, each on its own
-# data. It has four steps, whose code is in `greygrove.studies`.
+# The next three chapters run one design, each on its own data.
 #
-# **Split.** Each data set is cut into ten parts with the same mix of classes, and each part serves once as the test rows. Such a split is a *fold*, and
-# we repeat all ten three times. Of the other rows, a *ratio* of 10% to 50% keep their label. All models get the same folds and labels. Neither the
-# hidden labels nor the test rows reach any fit, preprocessing included.
+# **Split.** We repeat stratified ten-fold cross-validation three times. Of the training rows, a *ratio* of 10% to 50% keep their label.
+# All models get the same folds and labels. Neither the hidden labels nor the test rows reach any fit, preprocessing included.
 
 # %%
 page.source(studies.labelled_fold, hide_labels)
@@ -183,17 +176,16 @@ page.source(studies.paper_models)
 page.source(studies.control_models)
 
 # %% [markdown]
-# **Scores.** The paper reports *accuracy*, the share of right answers, and *F1*, which joins precision and recall; we weight it by class size.
-# Both favour the largest class. So we add *balanced accuracy*, the mean of each class's share of right answers, and the
-# *AUC*, the chance that a row of a class is ranked above one that is not. In our tables, *added* is the share of unlabelled rows that got a pseudo-label,
+# **Scores.** The paper reports accuracy and F1, which both favour the largest class. So we add [balanced accuracy and AUC](../book/references.md#term-accuracy).
+# In our tables, *size* counts a tree's splits, BN's bins, or else weights. *Added* is the share of unlabelled rows that got a pseudo-label,
 # and *right* the share of those that were right.
 
 # %%
 page.source(studies.score_models)
 
 # %% [markdown]
-# A [study](../book/rerun.md#your-own-study) puts these together. It sets up each fold once, and hands it to each *method*. The third method
-# is [our own recipe](taught_outline.py), in which a committee teaches an outline of eight lines.
+# Beside the paper's models and the controls, each fold gets [our own method](taught_outline.py): a committee of models teaches an *outline* of eight lines with
+# soft labels.
 
 # %% tags=["experiment"]
 from functools import partial
@@ -267,11 +259,11 @@ def plot_leads(name: str, leads: dict[str, pd.DataFrame]) -> None:
     """The grey boxes' lead over each rival, with a panel for each data set."""
     parts = pd.concat(leads).groupby("data", sort=False)
     _, panels = plt.subplots(
-        len(parts), figsize=(6, 0.6 + 1.7 * len(parts)), sharex=True, squeeze=False
+        len(parts), figsize=(4.8, 0.6 + 1.7 * len(parts)), sharex=True, squeeze=False
     )
     for ax, (data, part) in zip(panels.flat, parts, strict=True):
-        plot_intervals(part.droplevel("data").rename("minus {}".format), "", ax=ax).set_title(data)
-    ax.set_xlabel("accuracy of the grey boxes (points)")
+        plot_intervals(part.droplevel("data"), "", ax=ax).set_title(data)
+    ax.set_xlabel("lead of the grey boxes (points)")
     page.figure(
         name,
         """The grey boxes' mean accuracy minus that of other models, with 95% intervals across the
@@ -281,21 +273,22 @@ def plot_leads(name: str, leads: dict[str, pd.DataFrame]) -> None:
 
 
 def outline_leads(rows: pd.DataFrame) -> pd.DataFrame:
-    """The taught outline's scores in per cent, and its lead over three other models."""
+    """The taught outline's scores in per cent, and its lead in points over three other models."""
     rivals = {
-        "the paper's grey boxes": GREY,
-        "CART with 8 splits": "model == 'CART alone'",
-        "logistic regression": LOGISTIC,
+        "grey boxes": GREY,
+        "CART": "model == 'CART alone'",
+        "regression": LOGISTIC,
     }
     table = []
     for data, part in rows.groupby("data", sort=False):
         for score in ("accuracy", "auc"):
             row = {"data": data, "score": SCORES[score]}
-            row["outline"] = 100 * part.query(OUTLINE)[score].mean()
+            row["outline"] = f"{100 * part.query(OUTLINE)[score].mean():.1f}"
             for name, rival in rivals.items():
                 row[f"minus {name}"] = str(contrast(part, OUTLINE, rival, score))
             table.append(row)
-    return pd.DataFrame(table)
+    scores = pd.DataFrame(table).melt(["data", "score"], var_name="model")
+    return scores.pivot_table("value", ["data", "model"], "score", aggfunc="first", sort=False)
 
 
 def show_mean_scores(rows: pd.DataFrame) -> None:
@@ -313,9 +306,9 @@ def plot_by_ratio(rows: pd.DataFrame, data: str, against: str) -> None:
     """One of the paper's Figures 3 to 14: grey boxes beside their "white" or "black" boxes."""
     other = "black" if against == "white" else "white"
     # Fixed margins, as working them out takes as long as the drawing.
-    figure = plt.figure(figsize=(7.5, 4.6), layout="none")
+    figure = plt.figure(figsize=(5.2, 4.2), layout="none")
     panels = figure.subplots(2, len(BOXES[against]), sharex=True, sharey="row")
-    figure.subplots_adjust(left=0.1, right=0.99, bottom=0.11, top=0.87, wspace=0.07, hspace=0.1)
+    figure.subplots_adjust(left=0.14, right=0.99, bottom=0.12, top=0.82, wspace=0.07, hspace=0.1)
     rows = rows.query("data == @data and kind in (@against, 'grey')").eval("percent = 100 * ratio")
     rows["curve"] = rows[other].where(rows["kind"] == "grey", against)
     colours = {against: INK} | palette(BOXES[other])
@@ -329,12 +322,12 @@ def plot_by_ratio(rows: pd.DataFrame, data: str, against: str) -> None:
                 ax.fill_between(
                     mean.index, mean - error, mean + error, color=colour, alpha=0.12, lw=0
                 )
-            ax.set(xlabel="labelled rows (%)", ylabel=label, xticks=rows["percent"].unique())
+            ax.set(xlabel="labelled (%)", ylabel=label, xticks=rows["percent"].unique())
             ax.set_title(learner if score == "accuracy" else "", y=1)
             ax.label_outer()
     names = [f"{against} box", *(f"grey box with {partner}" for partner in BOXES[other])]
     handles = [Line2D([], [], color=colour, marker="o") for colour in colours.values()]
-    figure.legend(handles, names, loc="upper center", ncols=len(names), frameon=False)
+    figure.legend(handles, names, loc="upper center", ncols=2, frameon=False)
     first = 3 if against == "white" else 9
     numbers = {name: first + n for n, name in enumerate(published("paper_data")["stand_in"])}
     origin = f", our version of the paper's Figure {numbers[data]}" if data in numbers else ""
@@ -350,21 +343,18 @@ def plot_by_ratio(rows: pd.DataFrame, data: str, against: str) -> None:
 # %% [markdown]
 # ## Reading an outline
 #
-# Each of those chapters prints a taught outline. Begin with `start`, and add what each line gives for the row.
+# Each of those chapters prints an outline. Begin with `start`, and add what each line gives for the row.
 #
 # - A *step*, such as `age >= 60`, adds its number if it is true. A *slope*, such as `age from 20 to 60`, adds nothing up to 20, its whole number from 60 on, and a share in between.
-# - An indented line counts only for some of the rows that reach the step above it. After `if so:`, those are the rows for which the step is true.
-#   Otherwise the print spells out the step's other side, as in `if age < 60:`. For all other rows, the line adds nothing.
+# - An indented line belongs to the nearest step above it that is indented less. It counts only if that step counts, and then only on one side of it:
+#   after `if so:` where the step is true, and otherwise on the side that is spelt out, as in `if age < 60:`.
 # - The column `if blank` says what a missing value counts as: yes or no for a step, and a value for a slope.
 #
 # With two classes, the total is the [log-odds](../book/references.md#term-link) of the class that the print names. With more, each class has its own column, and the highest total wins.
-# [The manual](../book/rules.md#working-out-a-row) has the exact rules.
-
-# %% [markdown]
+#
 # ## The data
 #
-# This is the paper's Table 1 beside what we use. Its school records are private. Our stand-in is a
-# public data set of schoolchildren who are also graded from 0 to 20; it is not the paper's data.
+# This is the paper's Table 1 beside what we use. Its school records are private, so public ones stand in.
 
 # %% tags=["experiment"]
 from greygrove.datasets.cards import BANK, COIMBRA
@@ -384,10 +374,10 @@ study = Study("data_shapes", shape, cells, downloads=[BANK, COIMBRA])
 live = pd.concat([study.compute(data="Australian"), if_possible(study, data="Bank")])
 shapes = results_of(study, live=live).set_index("data")
 printed = published("paper_data").set_index("stand_in")
-beside = printed[["data"]].rename(columns={"data": "in the paper"}).rename_axis("ours")
+beside = pd.DataFrame(index=printed.index.rename("data (paper / ours)"))
 for name in shapes:
-    beside[f"{name} (paper / ours)"] = printed[name].astype(str) + " / " + shapes[name].astype(str)
-page.table(beside)
+    beside[name] = printed[name].astype(str) + " / " + shapes[name].astype(str)
+page.table(beside, "tab-paper-data")
 
 # %%
 public = printed.index[~printed["data"].str.startswith("Edu")]
@@ -427,7 +417,23 @@ ledger.untestable(
 )
 
 # %% [markdown]
+# ## Deviations
+#
+# The paper names no software. Its learners have WEKA's names, so we imitate WEKA's defaults with scikit-learn.
+#
+# | Topic | What we assume or change |
+# |---|---|
+# | Selection | A probability above 0.95, for at most 40 rounds |
+# | Labels | Each class keeps its share, and at least one row |
+# | Repeats | Three, where the paper reports none |
+# | F1 | Weighted by class size, as in WEKA |
+# | BN | Fayyad-Irani bins, and 0.5 added to every count. This gives WEKA's posteriors |
+# | RT and RF | Binary splits on one-hot columns, as scikit-learn has no multiway splits. They draw WEKA's share of the columns |
+# | SMO | C = 1, on inputs scaled to [0, 1]. Its confidence is WEKA's pairwise vote with two classes. With four, votes would accept nothing, so we use temperature-scaled scores |
+# | MLP | WEKA's shape, but 100 steps of L-BFGS with a penalty of 0.1, since 500 epochs are too slow to self-train |
+# | Missing numbers | The training mean. The six data sets have none |
+# | Figures 3 to 14 | Taken to follow the order of Table 1 |
+#
 # ## Limits
 #
-# We imitate the paper's learners, and had to guess its settings. Where a verdict differs from the paper's, that may be why.
-# [A later chapter](greybox_assumptions.py) measures how much the guesses matter.
+# Where a verdict differs from the paper's, these guesses may be why. [We measure](greybox_claims.py#what-rests-on-our-assumptions) how much the selection matters.

@@ -122,7 +122,7 @@ ledger.supports(
 # %% [markdown]
 # ## Three ways in
 #
-# - **To read**, begin with [why this matters](../book/background.md), or go straight to
+# - **To read**, begin with [why this matters](ledger.py#why-read-a-model), or go straight to
 #   [the conclusion](conclusion.py). [The ledger](ledger.py) has a verdict on each claim of the two works.
 # - **To rerun**, open any chapter as a notebook, change it and run it. Every result is computed from code and
 #   data that come with the book. [Here is how](../book/rerun.md).

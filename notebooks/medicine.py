@@ -10,17 +10,15 @@
 # # Medicine
 #
 # Can a readable model recognise breast cancer from a few confirmed diagnoses? It can from images of cells, and only poorly from
-# blood values. But the grey box is not the way to get one. It beats its white box in most cases, as the paper says, but the mean gain could be chance. And on both data sets a plain logistic
+# blood values. The grey box beats its white box in most cases, as the paper says, but the mean gain could be chance. And on both data sets a plain logistic
 # regression beats it clearly.
 #
 # ## Who decides what
 #
-# A doctor must decide whom to send for further tests, and answers for that decision. A confirmed diagnosis is costly,
-# while measurements are cheap. That is the setting which the grey box was made for.
+# A doctor must decide whom to send for further tests. A confirmed diagnosis is costly, while measurements are cheap.
 #
-# *Wisconsin* describes the cell nuclei in a needle sample from a breast lump ([Street et al., 1993](../book/references.bib#street1993)). Ten
-# things were measured on each nucleus, such as its `radius`, the `texture` of its grey values and the number of `concave points` on its
-# edge. Each gives three columns: the `mean` over the nuclei, its standard `error`, and the `worst`, which is the mean of the three largest values.
+# *Wisconsin* describes the cell nuclei in a needle sample from a breast lump ([Street et al., 1993](../book/references.bib#street1993)). Each of ten
+# measures, such as `radius`, has three columns: its `mean` over the nuclei, its standard `error`, and the `worst`, the mean of its three largest values.
 #
 # *Coimbra* has the age, body mass and blood values of patients and of healthy women
 # ([Patrício et al., 2018](https://doi.org/10.1186/s12885-017-3877-1)). It is so small that a tenth of its labels are about ten.
@@ -42,9 +40,8 @@ from greygrove.studies.contrasts import Difference, contrasts_by
 # %% [markdown]
 # ## One trial
 #
-# We set a tenth of the Wisconsin tumours aside for testing, and keep the diagnoses of only a tenth of the others. A random tree (RT)
-# then learns twice: from its own confident guesses, which makes it a white box, and from those of a support vector machine (SMO). That makes it the
-# grey box SMO-RT, the paper's favourite.
+# We keep a tenth of Wisconsin's training diagnoses. A random tree (RT) then learns twice: from its own confident guesses, as a white box, and from those of a
+# support vector machine (SMO), as the grey box SMO-RT. [The study](greybox_method.py#the-study) repeats this for every model, fold and ratio.
 
 # %% tags=["show-input"]
 import greygrove as gg
@@ -59,9 +56,6 @@ white = gg.GreyBoxClassifier(student, student, threshold=threshold).fit(split.X,
 grey = gg.GreyBoxClassifier(teacher, student, threshold=threshold).fit(split.X, split.labels)
 for name, model in {"RT": white, "SMO": grey.black_box_, "SMO-RT": grey}.items():
     print(f"{name}: accuracy {model.score(split.X_test, split.y_test):.3f}")
-
-# %% [markdown]
-# One trial is mostly luck. So the study repeats it for [every model and control](greybox_method.py#the-study), on every fold and share of labels.
 
 # %% tags=["experiment", "greybox"]
 from greygrove.compendium.parameters import as_list
@@ -95,15 +89,15 @@ outlines = results.query(OUTLINE)
 # ## Did the grey box help?
 #
 # Perhaps a little. In both panels of [the figure](#fig-medicine), the intervals against the white box include zero. Those against
-# the black box and the regression lie wholly to its left. The teachers know much more than their white boxes, and most of it is lost in teaching.
+# the black box and the regression lie wholly to its left.
 
 # %% tags=["show-input"]
 without_smo = rows[rows.black != "SMO"]
 leads = {
     "white box": contrasts_by(rows, "data", GREY, WHITE),
-    "white box, without SMO": contrasts_by(without_smo, "data", GREY, WHITE),
+    "white box, no SMO": contrasts_by(without_smo, "data", GREY, WHITE),
     "black box": contrasts_by(rows, "data", GREY, BLACK),
-    "black box, without SMO": contrasts_by(without_smo, "data", GREY, BLACK),
+    "black box, no SMO": contrasts_by(without_smo, "data", GREY, BLACK),
     "logistic regression": contrasts_by(rows, "data", GREY, LOGISTIC),
 }
 over_white, over_black = leads["white box"], leads["black box"]
@@ -115,42 +109,37 @@ design.plot_leads("fig-medicine", leads)
 errors = 100 - 100 * rows[rows.data == "Wisconsin"].groupby("model").accuracy.mean()
 taught = errors[rows.query(GREY).model.unique()].mean()
 page.say(f"""
-Teaching gains {Difference(*over_white.loc["Coimbra"])} points on Coimbra and {Difference(*over_white.loc["Wisconsin"])} on Wisconsin,
-with 95% intervals in brackets. The gap to the regression may look small on Wisconsin, but count the mistakes. Of a hundred tumours, the grey boxes
+The gain is {Difference(*over_white.loc["Coimbra"])} points on Coimbra and {Difference(*over_white.loc["Wisconsin"])} on Wisconsin.
+Of a hundred Wisconsin tumours, the grey boxes
 misjudge {taught:.1f}, and the regression {errors["logistic alone"]:.1f}.
 """)
 ledger.supports(
     "the mean gain could be chance",
-    ledger.at_most([over_white.low, leads["white box, without SMO"].low], 0),
+    ledger.at_most([over_white.low, leads["white box, no SMO"].low], 0),
 )
 ledger.supports(
     "the black box and the regression lie wholly to its left",
-    ledger.below([over_black.high, leads["black box, without SMO"].high], 0),
+    ledger.below([over_black.high, leads["black box, no SMO"].high], 0),
     ledger.below(leads["logistic regression"].high, 0),
 )
 
 # %% [markdown]
 # ## The paper's claims
-#
-# The first four are its central claims, judged here on one data set at a time. The others are what it says of these two.
-# A *case* is one grey box with one share of labels. Differences are in points: *similar* and *nearly* mean within 2, and *considerable* more.
-# A claim is *inconclusive* if the 95% interval in brackets holds both answers. Each claim links to its test, and to its verdict on all the data.
-# [The next chapter](coimbra.py) takes up the paper's case study of two people.
 
 # %%
 claims = load_experiment("greybox_claims")
 claims.show_chapter_verdicts(rows)
 ledger.supports(
-    "It beats its white box in most cases",
+    "The grey box beats its white box in most cases",
     claims.most(*(claims.wins(part) for _, part in rows.groupby("data"))),
 )
 
 # %% [markdown]
 # ## A model for the pathologist
 #
-# Why does the regression win? Malignancy shows a little in many measurements at once. A sum can use all of that, whereas a tree
-# asks about a few and ignores the rest. So we try [our own recipe](taught_outline.py), in which a stronger black box teaches an *outline*: a sum of eight lines.
-# It gets the same folds, at the smallest share of labels. This is the first fold's outline for Wisconsin.
+# Malignancy shows a little in many measurements at once, which suits a sum better than a tree. This is [our taught outline](taught_outline.py) for Wisconsin, on the
+# first fold at the smallest ratio. [Add up the lines](greybox_method.py#reading-an-outline): a total above zero means malignant.
+# So the larger and the more dented the nuclei, the higher the risk.
 
 # %% tags=["show-input"]
 first = outlines.query("data == 'Wisconsin' and repeat == 0 and fold == 0")
@@ -158,14 +147,12 @@ outline = gg.from_json(first["outline"].item())
 outline
 
 # %% [markdown]
-# [Add up the lines](greybox_method.py#reading-an-outline) for a tumour. A total above zero means malignant. So the larger and the more dented the nuclei, the higher the risk.
-#
-# The table gives the outline's scores in per cent, and its lead over three other models. It beats the paper's grey boxes on both data sets. On Wisconsin it
+# The table has the outline's scores in per cent, and its lead over other models. It beats the paper's grey boxes on both data sets. On Wisconsin it
 # is within a point of the regression, which needs all 30 columns.
 
 # %%
 both = results[results.ratio == ratios[0]]
-page.table(design.outline_leads(both), outline=".1f")
+page.table(design.outline_leads(both))
 totals = pd.Series(outline.decision_function(data.X), data.X.index)
 ledger.supports(
     "the larger and the more dented the nuclei, the higher the risk",
@@ -184,13 +171,11 @@ ledger.supports(
 # ## Limits
 #
 # Accuracy counts a missed cancer and a false alarm alike, and no clinic would. Each data set is from one centre, and has far more
-# cancers than screening finds, so the probabilities would not carry over. None of these models is fit for use on patients.
-
-# %% [markdown]
+# cancers than screening finds. None of these models is fit for use on patients.
+#
 # ## For a checker
 #
-# The table has every model's mean scores; [the method's page](greybox_method.py#the-study) explains its columns.
-# The four folded figures are our versions of the paper's: for each data set, grey against white boxes, then against black ones.
+# The table has every model's [mean scores](greybox_method.py#the-study), and the folded figures show them by ratio.
 
 # %%
 design.show_mean_scores(rows)

@@ -35,31 +35,23 @@ own = own_table(data, target, reading, target_class)
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    A forest is made of trees, so why not show its most typical one? Because **a typical tree is far too large to read,
-    and still explains less than a grove of eight steps**. The talk argues so ([Szepannek and Laabs, 2024](https://doi.org/10.1007/s41237-023-00205-2)),
-    and we find the same on two data sets. A forest's trees are made to differ, so no one of them stands for their mean.
-
-    The *most representative tree* is the one that is closest to all the others, on average
-    ([Banerjee et al., 2012](https://doi.org/10.1002/sim.4492)). To show $k$ trees, we sort the forest into $k$ clusters of similar trees
-    by Ward's method, keep the most central tree of each, and average their predictions. As before, the score is
-    [upsilon](../book/references.md#term-upsilon): 1 for a perfect copy of the forest, and below 0 for one that is worse than its mean.
+    A forest is made of trees, so why not show its most typical one? Because **a typical tree is far too large to read**.
+    On the talk's data it also explains much less than a grove of eight steps, while on Boston that is inconclusive.
+    The talk's upsilons reproduce, but three of its four counts of rules are slightly off.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if own:
     page.say("""
     A forest is made of trees, so why not show its most typical one? The talk argues that such a tree is too large to
-    read, and explains less than a grove ([Szepannek and Laabs, 2024](https://doi.org/10.1007/s41237-023-00205-2)). This run
-    gives that claim its verdict on your table.
-
-    The *most representative tree* is the one that is closest to all the others, on average
-    ([Banerjee et al., 2012](https://doi.org/10.1002/sim.4492)). To show $k$ trees, we sort the forest into $k$ clusters of similar trees
-    by Ward's method, keep the most central tree of each, and average their predictions. As before, the score is
-    [upsilon](../book/references.md#term-upsilon): 1 for a perfect copy of the forest, and below 0 for one that is worse than its mean.
+    read, and explains less than a grove. This run gives that claim its verdict on your table.
     """)
 
 # %% [markdown]
-# To see whether choosing trees helps at all, we also draw as many at random.
+# The *most representative tree* is the one that is closest to all the others, on average
+# ([Banerjee et al., 2012](https://doi.org/10.1002/sim.4492)). To show $k$ trees, [Szepannek and Laabs (2024)](https://doi.org/10.1007/s41237-023-00205-2) sort the forest into $k$ clusters
+# by Ward's method, keep the most central tree of each, and average their predictions. The score is
+# [upsilon](../book/references.md#term-upsilon) (fidelity, as R²). As a control, we draw as many trees at random.
 
 # %% tags=["experiment"]
 from collections.abc import Callable
@@ -89,8 +81,8 @@ if not own:
     ## The talk's table
 
     The table follows the Boston slides, but it is about a forest that gives the risk of a
-    [German loan](../book/references.md#term-german-credit). We have that forest's prediction for every tree and row, recorded by rerunning the authors' recipe
-    in R. The trees are chosen on the training rows, and scored on held-out ones.
+    [German loan](../book/references.md#term-german-credit). The trees are chosen on the training rows, and scored on held-out ones.
+    One tree is worse than a constant, and it takes many hundreds of rules to explain most of the forest.
     """)
 
 # %% tags=["show-input"]
@@ -112,30 +104,39 @@ if not own:
 
     ours = pd.DataFrame(map(choose, talk.index), talk.index)
 
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    One tree is worse than a constant, and it takes many hundreds of rules to carry most of the forest. A *split* of a
-    tree counts as one rule.
-    """)
-
 # %% jupyter={"source_hidden": true}
 if not own:
-    page.table(talk.add_suffix(", published").join(ours).iloc[:, [1, 2, 5, 0, 3, 4]])
-
-# %% jupyter={"source_hidden": true}
-if not own:
+    beside = talk.add_suffix(", published").join(ours)
+    names = {"upsilon": "ours", "upsilon of random trees": "random trees"}
+    upsilons = beside.rename(columns=names)[["upsilon, published", *names.values()]]
+    page.table(upsilons, "tab-representative-upsilon")
     printed = pd.to_numeric(talk.upsilon[1:])  # for one tree, the talk only says "below zero"
     ledger.claim(
         "talk",
         "The upsilon of representative trees",
-        published="; ".join(talk.upsilon),
-        ours="; ".join(f"{value:.3f}" for value in ours.upsilon),
+        published=page.number("published representative upsilons", page.listing(talk.upsilon)),
+        ours=page.number(
+            "representative upsilons", page.listing(ours.upsilon.map("{:.3f}".format))
+        ),
         test="below zero for one tree, and otherwise equal to the printed digits",
         checks=ledger.below(ours.upsilon[:1], 0)
         + ledger.within(ours.upsilon[1:], 0.0005, of=printed),
     )
+
+# %% jupyter={"source_hidden": true}
+if not own:
     chosen, leading = ours["splits of the chosen trees"], ours["splits of the first trees"]
+    counts = {
+        "rules, published": talk.rules,
+        "the chosen trees": chosen,
+        "the first trees": leading,
+    }
+    page.table(pd.DataFrame(counts), "tab-representative-rules")
+    page.say(f"""
+    For {page.listing(talk.index[talk.rules == leading])} trees, the published count is exactly that of
+    the forest's *first* trees, and not of the chosen ones. This looks like a slip in indexing. It
+    changes a count by at most {(talk.rules / chosen - 1).abs().max():.0%}, and the argument not at all.
+    """)
     ledger.numbers(
         "talk",
         "The rules of representative trees",
@@ -144,37 +145,16 @@ if not own:
         tolerance=0,
         style=",d",
     )
-    page.say(f"""
-    For {page.listing(talk.index[talk.rules == leading])} trees, the published count is exactly that of
-    the forest's *first* trees, and not of the chosen ones. This looks like a slip in indexing. It
-    changes a count by at most {(talk.rules / chosen - 1).abs().max():.0%}, and the argument not at all.
-    """)
 
 # %% [markdown]
 # ## With our own forests
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    Perhaps that forest was unlucky, or "closest" was badly defined. So we repeat the experiment with scikit-learn's forests on
-    new splits, add Boston, and try four ways to measure the distance between two trees. The experiment also fits the rivals
-    of the next section.
-    """)
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if own:
-    page.say("""
-    We train a forest on each of several splits of your table, and try four ways to measure the distance between two
-    trees. The experiment also fits the rivals of the next section.
-    """)
-
-# %% [markdown]
-# | Distance | Definition |
-# |---|---|
-# | `prediction` | The mean squared difference of their predictions |
-# | `terminal_nodes` | The share of pairs of rows that share a leaf in exactly one of them |
-# | `splitting_variables` | The share of features that exactly one of them uses |
-# | `weighted_splitting_variables` | The squared distance between their uses of each feature. A split counts $2^{-\text{depth}}$, divided by the depth of the tree |
+#
+# One forest can be unlucky, and "closest" can be defined in several ways. So we train a forest on each of several splits, and try four distances between two trees.
+#
+# - `prediction`: the mean squared difference of their predictions.
+# - `terminal_nodes`: the share of pairs of rows that share a leaf in exactly one of them.
+# - `splitting_variables`: the share of features that exactly one of them uses.
+# - `weighted_splitting_variables`: the squared distance between their uses of each feature. A split counts $2^{-\text{depth}}$, divided by the tree's depth.
 
 # %% tags=["experiment"]
 DISTANCES = ("prediction", "terminal_nodes", "splitting_variables", "weighted_splitting_variables")
@@ -279,18 +259,15 @@ means = rows[rows.method.isin([*DISTANCES, "random"])].pivot_table(
 )
 page.folded("Mean upsilon by distance", means.rename(columns=lambda k: f"k = {k}"))
 
-# %% [markdown]
-# In [the figure](#fig-distances), a point above the line means that choosing beats chance.
-
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    The distance between predictions chooses the best single tree. With many trees, no distance does much better than
-    drawing them blindly.
+    In [the figure](#fig-distances), the distance between predictions chooses the best single tree. With many trees, no distance does much better than
+    chance.
     """)
 
 # %%
-figure, (panels,) = plt.subplots(1, n_tables, squeeze=False, figsize=(6.5, 3.4))
+figure, (panels,) = plt.subplots(1, n_tables, squeeze=False, figsize=(5, 3.4))
 for ax, (name, part) in zip(panels, gains.groupby("data", sort=False), strict=True):
     for place, (distance, colour) in enumerate(palette(DISTANCES).items()):
         gain = part[part.method == distance].groupby("size")["gain"]
@@ -298,7 +275,7 @@ for ax, (name, part) in zip(panels, gains.groupby("data", sort=False), strict=Tr
         ax.errorbar(at, gain.mean(), 2 * gain.sem(), fmt="o", color=colour, label=distance)
     ax.axhline(0, color="black", lw=0.8)
     ax.set(title=name, xlabel="trees", xticks=range(len(KS)), xticklabels=KS)
-panels[0].set_ylabel("upsilon gained over random trees")
+panels[0].set_ylabel("upsilon over random trees")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
 page.figure(
     "fig-distances",
@@ -306,37 +283,24 @@ page.figure(
     alt="Each distance's gain over random trees, for each number of trees.",
 )
 
-# %% jupyter={"source_hidden": true}
-if not own:
-    one = means.xs("prediction", level="method")[1]
-    page.say(f"""
-    How bad the best single tree is depends on the task: its upsilon is {one["German credit"]:.2f} on
-    German credit, and {one["Boston"]:.2f} on Boston.
-    """)
-
 # %% [markdown]
 # ## Against surrogate trees and groves
 #
-# The other way is to fit something new to the forest's predictions: one *surrogate tree*, or a grove.
-# In [the figure](#fig-all-methods), higher and further left is better. The [refined
-# grove](better_groves.py) is our own, shown as a preview.
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    The groves are already high inside the yellow band, where a person can keep the rules in mind. Representative trees
-    only begin far to its right. One tree on German credit is below the axis.
-    """)
+# The alternative is to fit something new to the forest's predictions: one *surrogate tree*, the published grove, or our [refined
+# grove](better_groves.py). In [the figure](#fig-all-methods), higher and further left is better.
 
 # %%
 compared = rows.replace({"method": {"prediction": "representative trees"}})
 compared = compared[~compared.method.isin([*DISTANCES, "random"])]
-figure, (panels,) = plt.subplots(1, n_tables, squeeze=False, figsize=(6.8, 3.7), sharey=True)
-for ax, (name, part) in zip(panels, compared.groupby("data", sort=False), strict=True):
+figure, panels = plt.subplots(
+    n_tables, squeeze=False, figsize=(4.8, 1.2 + 2 * n_tables), sharex=True
+)
+for ax, (name, part) in zip(panels.flat, compared.groupby("data", sort=False), strict=True):
     ax.axvspan(3, 9, color=YELLOW, alpha=0.25, lw=0, label="working memory")
     plot_curves(part, ax=ax).get_legend().remove()
     ax.set(title=name, ylim=(None if own else -0.15, 1.02))
-figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    ax.label_outer()
+figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
 page.figure(
     "fig-all-methods",
     f"""Rules against held-out upsilon: mean and standard deviation over {n_forests} forests.
@@ -347,65 +311,66 @@ page.figure(
 
 # %%
 mean = compared.groupby(["method", "size", "data"])[["rules", "upsilon_test"]].mean()
-tree, grove = mean.loc["representative trees", 1], mean.loc["published grove", 8]
+tree = mean.loc["representative trees", 1]
 scores = compared.pivot_table("upsilon_test", "repeat", ["method", "size", "data"])
 lead = scores["published grove", 8] - scores["representative trees", 1]
+overlap = {"German credit": 300 / 700}  # test rows over training rows
+leads = {name: across(lead[name], overlap.get(name, 1 / 4)) for name in rows.data.unique()}
+ledger.claim(
+    "talk",
+    "A representative tree is too large to read, and explains less than a grove",
+    published="that it is so, on other data" if own else "on German credit",
+    runs={name: name for name in leads},
+    ours=lambda name: (
+        f"one tree of {tree.rules[name]:.0f} rules has a mean upsilon of {tree.upsilon_test[name]:z.2f}, "
+        f"and the grove leads by {leads[name]:z.2f}"
+    ),
+    test="over 9 rules, and a 95% interval above 0 for the lead of 8 boosting steps, widened because the splits share rows",
+    checks=lambda name: ledger.every(
+        ledger.above(tree.rules[name], 9), ledger.interval_is(leads[name], above=0)
+    ),
+    central=True,
+)
 
-# %% jupyter={"source_hidden": true}
+# %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
-    ledger.claim(
-        "talk",
-        "A representative tree is too large to read, and explains less than a grove",
-        published="on German credit",
-        ours="; ".join(
-            f"on {d}, {tree.rules[d]:.0f} rules reach {tree.upsilon_test[d]:.2f}, and the grove leads by {lead[d].mean():.2f} (from {lead[d].min():z.2f} to {lead[d].max():.2f} over the forests)"
-            for d in tree.index
-        ),
-        test="on both data sets, over 9 rules and a lower mean upsilon than 8 boosting steps",
-        checks=[
-            ledger.every(
-                ledger.above(tree.rules[name], 9),
-                ledger.below(tree.upsilon_test[name], grove.upsilon_test[name]),
-            )[0]
-            for name in tree.index
-        ],
-        central=True,
-    )
+    page.say("""
+    The talk's data give the verdict, and there one tree falls below the figure's axis. On Boston one tree does far better, and the grove's lead is small.
 
-# %%
-if own:
-    mean_lead = across(lead["your table"], overlap=1 / 4)
-    ledger.claim(
-        "talk",
-        "A representative tree is too large to read, and explains less than a grove",
-        published="that it is so, on other data",
-        ours=f"{tree.rules.item():.0f} rules reach {tree.upsilon_test.item():z.2f}, and the grove leads by {mean_lead:z.2f}",
-        test="over 9 rules, and a 95% interval above 0 for the lead of 8 boosting steps, widened because the splits share rows",
-        checks=ledger.every(ledger.above(tree.rules, 9), ledger.interval_is(mean_lead, above=0)),
-        central=True,
-    )
+    ## Deviations
+
+    - The talk does not name its table's data, but its authors' code does. We reran that recipe in R (700 training rows, 500 trees, seed 1896, 4 features a split, node size 10), and recorded every tree's predictions.
+    - Our own forests use the Statlog coding of German credit, which we can bundle.
+    - Ward's method gets the square roots of the distances, which gives the authors' clusters.
+    """)
 
 # %% [markdown]
 # ## Limits
 #
-# - These forests grow deep trees, as forests usually do. A forest of shallow trees would have a shorter representative.
-# - A representative tree is a real part of the model, and shows how the model was built. Upsilon gives no credit for that.
+# A forest of shallow trees would have a shorter representative. And a representative tree is a real part of the model, for which upsilon gives no credit.
 
 # %% jupyter={"source_hidden": true}
 if not own:
+    ledger.supports("a typical tree is far too large to read", ledger.above(tree.rules, 30))
     ledger.supports(
-        "a typical tree is far too large to read, and still explains less than a grove of eight steps",
-        ledger.above(tree.rules, 30),
-        ledger.below(tree.upsilon_test, grove.upsilon_test),
+        "explains much less than a grove of eight steps, while on Boston that is inconclusive",
+        ledger.above(leads["German credit"].low, 0.5),
+        ledger.below(leads["Boston"].low, 0) + ledger.above(leads["Boston"].high, 0),
     )
     ledger.supports(
         "One tree is worse than a constant, and it takes many hundreds of rules",
         ledger.below(ours.upsilon[1], 0),
         ledger.above(chosen[ours.upsilon > 0.5], 300),
     )
+    ledger.supports(
+        "On Boston one tree does far better, and the grove's lead is small",
+        ledger.above(tree.upsilon_test["Boston"], 0.5),
+        ledger.below(tree.upsilon_test["German credit"], -0.15),
+        ledger.within(leads["Boston"].mean, 0.1, of=0.1),
+    )
     gained = gains.pivot_table("gain", ["size", "data"], "method")
     ledger.supports(
-        "The distance between predictions chooses the best single tree",
+        "the distance between predictions chooses the best single tree",
         ledger.at_least(gained.loc[1]["prediction"], gained.loc[1].max(axis=1)),
     )
     ledger.supports("no distance does much better", ledger.below(gained.loc[KS[-1]], 0.02))

@@ -9,20 +9,15 @@
 # %% [markdown]
 # # How often is there a short explanation?
 #
-# The talk ends on a warning: a complex model need not have an easy explanation. Does that hold across many
-# data sets and learners? It does. Under the talk's protocol, many models are still unexplained after
-# 128 boosting steps.
-#
-# The talk supports its warning with a study of five learners on two benchmark suites, but we found neither
-# its task list nor its values. So the design below is the talk's, and the details and the numbers are ours.
+# Less often than not. The talk ends on a warning: a complex model need not have an easy explanation. That holds across our
+# data sets and learners: **most models stay below a held-out upsilon (fidelity, as R²) of 0.9 after 128 boosting steps**.
 #
 # ## Design
 #
-# The tasks are from OpenML-CTR23 ([Fischer et al., 2023](../book/references.bib#fischer2023)) and the two-class part of OpenML-CC18
+# The design is the talk's. The tasks are from OpenML-CTR23 ([Fischer et al., 2023](../book/references.bib#fischer2023)) and the two-class part of OpenML-CC18
 # ([Bischl et al., 2021](../book/references.bib#bischl2021)). On each we tune a decision tree, a random forest, a network with one hidden
-# layer, an SVM with a radial kernel and XGBoost, by random search with cross-validation. Missing
-# numbers are imputed, numbers standardised and categories one-hot encoded within each fold. The
-# winner is refitted on the whole task. Its output, a probability for classifiers, is then explained
+# layer, an SVM with a radial kernel and XGBoost, by random search with cross-validation. The
+# winner is refitted on the whole task. Its output, a probability for classifiers, is explained
 # on three quarters of a sample of rows, and the explanation is scored on the other quarter.
 
 # %% tags=["parameters"]
@@ -42,6 +37,7 @@ import seaborn as sns
 from greygrove.compendium import ledger, page
 from greygrove.compendium.figures import plot_curves
 from greygrove.plots.theme import palette
+from greygrove.studies.contrasts import across
 from greygrove.studies.published import published
 
 # %% [markdown]
@@ -121,8 +117,7 @@ def make_learner(learner: str, classify: bool, settings: str) -> BaseEstimator:
 # %% [markdown]
 # ### Tuning
 #
-# The first study finds each model's settings. It has a record of its own, so a change to groves needs
-# no new tuning. We tune one small tree here and now.
+# The first study finds each model's settings. This page tunes one small tree again, and takes the other models from the record.
 
 
 # %% tags=["experiment"]
@@ -169,8 +164,8 @@ tuned = results_of(tuning, live=tuning.compute(**example))
 # %% [markdown]
 # ### Explaining
 #
-# The second study refits each winner, and explains it in three ways: by the published method, and
-# by [our two refinements](better_groves.py). Again we do so for the small tree.
+# The second study refits each winner, and explains it by the published grove. For comparison it also fits [our refined grove](better_groves.py),
+# with one condition to a rule and with two.
 
 
 # %% tags=["experiment"]
@@ -212,9 +207,7 @@ study = Study(
 )
 
 # %% tags=["show-input"]
-first = study.compute(**example)
-page.table(first.query("size == 8")[["method", "rules", "conditions", "upsilon", "upsilon_test"]])
-rows = results_of(study, live=first)
+rows = results_of(study, live=study.compute(**example))
 
 # %%
 failed = pd.concat([tuned, rows]).reindex(columns=["task", "learner", "error"]).dropna()
@@ -222,79 +215,54 @@ constant = rows[rows["size"].notna() & rows["upsilon_test"].isna()].drop_duplica
     ["task", "learner"]
 )
 rows = rows.dropna(subset="upsilon_test").join(suites["kind"], on="task")
+groves_as_published = rows.query("method == 'published grove'")
 models = rows.drop_duplicates(["task", "learner"])
 
 # %%
-talk = published("talk_tasks").set_index("kind")["tasks"]
 kinds = suites.loc[tuned.task.unique(), "kind"].value_counts()
 page.say(f"""
-We ran {kinds.sum()} of the suites' {len(suites)} tasks ({page.listing(f"{n} {kind}" for kind, n in kinds.items())}),
-with {n_candidates} candidates and {n_folds} folds. To fit a small machine, tuning sees at most
-{tuning_rows:,} rows, forests have {n_trees} trees, the SVM's final fit takes {svm_rows:,} rows, and
-{explained_rows:,} rows are explained. These are parameters of this page. Of {len(tuned)} models,
-{len(failed)} failed and {len(constant)} gave a constant output, for which upsilon is undefined;
-{len(models)} are reported.
+We ran {page.number("simulation tasks", kinds.sum(), "d")} tasks ({page.listing(f"{n} {kind}" for kind, n in kinds.items())}),
+with {n_candidates} candidates and {n_folds} folds. That gave {page.number("simulation models", len(models), "d")} models;
+{len(failed)} more failed, and {len(constant)} had a constant output.
 """)
-ledger.note(
-    "talk",
-    "The simulation's task count has a misprint",
-    published=f"{talk['all']} tasks: {talk['regression']} for regression, {talk['classification']} for classification",
-    ours=f"those two add up to {talk['regression'] + talk['classification']}",
-)
-ledger.untestable(
-    "talk",
-    "The simulation's results",
-    published="figures only",
-    reason="we have no values, task list or search spaces",
-)
-
-# %%
 if len(failed):
     page.table(failed)
 
 # %% [markdown]
 # ## The trade-off by learner
 #
-# The left column of [the figure](#fig-simulation) is the replication. Look at where its curves level off: a
-# curve that flattens below 1 marks models that no number of such rules will explain. Our two refinements are
-# beside it, though a rule of two conditions is twice as long as the others.
+# A curve in [the figure](#fig-simulation) that levels off below 1 marks models that more rules will not explain.
 
 # %%
-figure, panels = plt.subplots(2, 3, figsize=(7.5, 5.4), sharex=True, sharey=True)
-for row_of_panels, kind in zip(panels, ("regression", "classification"), strict=True):
-    for ax, method in zip(row_of_panels, GROVES, strict=True):
-        part = rows.query("kind == @kind and method == @method")
-        if len(part):
-            plot_curves(part, by="learner", median=True, ax=ax).get_legend().remove()
-            handles = ax.get_legend_handles_labels()
-        ax.set(title=f"{method}\n{kind}", ylim=(0.2, 1.01))
-figure.legend(*handles, loc="outside upper center", ncols=5, frameon=False)
+figure, panels = plt.subplots(1, 2, figsize=(5, 3.5), sharex=True, sharey=True)
+for ax, (kind, part) in zip(panels, groves_as_published.groupby("kind"), strict=False):
+    plot_curves(part, by="learner", median=True, ax=ax).get_legend().remove()
+    ax.set(title=kind, ylim=(0.3, 1.01))
+handles = panels[0].get_legend_handles_labels()
+figure.legend(*handles, loc="outside upper center", ncols=3, frameon=False)
 page.figure(
     "fig-simulation",
-    "Held-out upsilon by learner: the median over tasks, and the quartiles as a band.",
-    alt="Six panels of rising curves. Those for two conditions end highest.",
+    "The published grove's held-out upsilon: the median over tasks, and the quartiles as a band.",
+    alt="A rising curve for each learner, on classification and on regression tasks.",
 )
 
 # %% [markdown]
-# The talk keeps no test rows, so it would report the in-sample values. Here are the medians of
-# both, over all models.
+# The talk keeps no test rows, so it would report upsilon on the training rows. The table has the medians of both, by the number of steps or rules.
 
 # %%
-medians = rows.rename(columns={"upsilon": "in-sample", "upsilon_test": "held out"}).melt(
-    ["method", "size"], ["in-sample", "held out"], "rows"
+medians = rows.rename(columns={"upsilon": "training", "upsilon_test": "held out"}).melt(
+    ["method", "size"], ["training", "held out"], "rows"
 )
 page.table(
-    medians.pivot_table("value", ["method", "rows"], "size", aggfunc="median", sort=False).rename(
-        columns="{:.0f}".format
-    )
+    medians.pivot_table("value", ["method", "rows"], "size", aggfunc="median", sort=False)
+    .filter([8, 32, 128])
+    .rename(columns="{:.0f}".format)
 )
 
 # %% [markdown]
 # ## How many rules does it take?
 #
-# We call a model *explained* at a level if a grove reaches that upsilon on held-out rows. To be fair to
-# the shorter rules we count conditions. The first table gives the median number needed, among the sizes
-# tried. "More" means that the median model is not explained by any of them.
+# The table gives the share of models whose grove reaches a level of upsilon on held-out rows. It counts conditions, so a rule with two counts twice.
 
 
 # %% tags=["show-input"]
@@ -311,9 +279,12 @@ shares = (
     .groupby(["upsilon", "method"], sort=False)[["easy", "hard"]]
     .mean()
 )
-at = shares.loc[0.9]
 
 # %%
+page.table(
+    shares.set_axis(["by 8 conditions", "not by 128 rules"], axis=1).map("{:.0%}".format),
+    upsilon=".1f",
+)
 typical = needed.pivot_table(
     "rules",
     ["upsilon", "method"],
@@ -321,39 +292,37 @@ typical = needed.pivot_table(
     aggfunc=lambda r: r.quantile(0.5, "higher"),
     sort=False,
 )
-page.table(typical.map(lambda r: "more" if np.isinf(r) else f"{r:.0f}"), upsilon=".1f")
+typical = typical.map(lambda r: "more" if np.isinf(r) else f"{r:.0f}")
+page.folded("The median number of conditions needed", typical, upsilon=".1f")
 
 # %%
-page.table(
-    shares.set_axis(["explained by 8 conditions", "not by 128 rules"], axis=1).map("{:.0%}".format),
-    upsilon=".1f",
-)
-
-# %%
+best = groves_as_published.groupby(["task", "learner"])[["upsilon_test", "upsilon"]].max()
+by_task = (best < 0.9).groupby("task").mean()
+held_out, training = across(by_task["upsilon_test"]), across(by_task["upsilon"])
 ledger.claim(
     "talk",
     "A complex model does not necessarily have an easy explanation",
     published="in words",
-    ours=f"128 steps leave {at.hard['published grove']:.0%} of {len(models)} models below upsilon 0.9",
-    test="at least a tenth of the models stay below it",
-    checks=ledger.at_least(at.hard["published grove"], 0.1),
+    ours=f"128 steps leave {page.number('simulation unexplained', held_out, '.0%')} of the models below "
+    f"upsilon 0.9 on held-out rows, and {training:.0%} on the training rows",
+    test="both 95% intervals, across tasks, are above a tenth",
+    checks=ledger.interval_is(held_out, above=0.1) + ledger.interval_is(training, above=0.1),
     central=True,
 )
-
-# %%
-ledger.supports(
-    "many models are still unexplained", ledger.at_least(at.hard["published grove"], 0.25)
-)
+ledger.supports("most models stay below a held-out upsilon", ledger.above(held_out.mean, 0.5))
 
 # %% [markdown]
+# These shares are lower than the published grove's in [our own comparison](readability.py), which has another protocol. Here the model was trained on the rows
+# that are explained, so whatever it has memorised counts against the grove.
+#
 # ## Are better models harder to explain?
 #
-# If accuracy had to be paid for in readability, the points of [the figure](#fig-score-explainability) would
-# fall from left to right. But tasks differ in both, so the fair test compares the learners within each task.
+# Not noticeably. If they were, the points of [the figure](#fig-score-explainability) would
+# fall from left to right. Tasks differ in both scores, so the fair test compares learners within a task.
 
 # %%
-eight = rows.query("size == 8 and method == 'refined grove'").merge(tuned, on=["task", "learner"])
-figure, panels = plt.subplots(1, 2, figsize=(7.5, 3.5), sharey=True)
+eight = groves_as_published.query("size == 8").merge(tuned, on=["task", "learner"])
+figure, panels = plt.subplots(1, 2, figsize=(5, 3.5), sharey=True)
 for ax, (metric, part) in zip(panels, eight.groupby("metric"), strict=False):
     sns.scatterplot(
         part,
@@ -366,14 +335,14 @@ for ax, (metric, part) in zip(panels, eight.groupby("metric"), strict=False):
     ).get_legend().remove()
     ax.set(
         xlabel={"r2": "cross-validated R²", "roc_auc": "cross-validated AUC"}[metric],
-        ylabel="held-out upsilon of 8 refined rules",
+        ylabel="held-out upsilon of 8 steps",
         ylim=(-0.05, 1.03),
     )
 figure.legend(
-    *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
+    *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
 )
 hidden = (eight.upsilon_test < -0.05).sum()
-caption = "Each model's own score against its explainability, for regression and classification."
+caption = "Each model's own score against its published grove's upsilon."
 if hidden:
     caption += f" The axis leaves out {hidden} with a negative upsilon."
 page.figure(
@@ -386,26 +355,47 @@ page.figure(
 ranks = eight.groupby("task")[["cv_score", "upsilon_test"]].rank()
 within = ranks.groupby(eight.task).corr().xs("cv_score", level=1)["upsilon_test"]
 page.say(f"""
-Within a task, the rank correlation between the learners' scores and their explainability averages {within.mean():z.2f}, and
+Within a task, the rank correlation between score and upsilon averages {across(within.dropna()):z.2f}, and
 is negative on {(within < 0).sum()} of {within.count()} tasks.
 """)
+ledger.supports("Not noticeably", ledger.within(within.mean(), 0.2))
+
+# %% [markdown]
+# ## Deviations
+#
+# We found no task list, search spaces or result values for the talk's study, so those are ours. The learners are scikit-learn's and XGBoost's, and not R's.
+
+# %%
+talk = published("talk_tasks").set_index("kind")["tasks"]
+page.say(f"""
+Of the suites' {len(suites)} tasks, the default is those that the book can bundle. To fit two cores, tuning sees at most
+{tuning_rows:,} rows, forests have {n_trees} trees, the SVM's final fit takes {svm_rows:,} rows, and {explained_rows:,} rows are explained.
+""")
+ledger.note(
+    "talk",
+    "The simulation's task count has a misprint",
+    published=f"{talk['all']} tasks: {talk['regression']} for regression, {talk['classification']} for classification",
+    ours=f"those two add up to {talk['regression'] + talk['classification']}",
+)
+ledger.untestable(
+    "talk",
+    "The simulation's results",
+    published="figures only",
+    reason="we have no values, task list or search spaces",
+)
 
 # %% [markdown]
 # ## Limits
 #
-# This protocol shows *that* a model is unexplained, and cannot show *why*. The held-out rows are new to the
-# explanation, but the model was trained on them, so whatever it has memorised counts as complexity. And a
-# classifier is explained on the scale of probabilities, where even a logistic regression is no sum of
-# effects. [Our own study](readability.py) removes both problems. The learners' scores above are those of the
-# winning candidate in tuning, so they are slightly optimistic.
+# This protocol shows that a model is unexplained, but not why. A classifier is explained on the scale of probabilities, where even a logistic regression is no sum of
+# effects. The learners' scores are those of the winning candidate in tuning, so they are slightly optimistic.
 #
 # ## Every task
 #
-# Each cell is the held-out upsilon of 8 refined rules, and then of up to 128 rules of two
-# conditions.
+# Each cell is the published grove's held-out upsilon after 8 and after 128 steps.
 
 # %%
-longest = rows.query("size == 128 and method == 'two conditions'")
+longest = groves_as_published.query("size == 128")
 short, long = (
     t.pivot_table("upsilon_test", "task", "learner", sort=False).map("{:z.2f}".format)
     for t in (eight, longest)

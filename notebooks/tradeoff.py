@@ -36,24 +36,24 @@ own = own_table(data, target, reading, target_class)
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    How many rules does it take to explain the Boston forest? **Eight rules carry about four fifths of it.** After
-    that the gains come slowly: ten times as many rules still leave a part unexplained, and nobody would read them. The
+    How many rules does it take to explain the Boston forest? **Eight rules explain about four fifths of its variance.** After
+    that the gains come slowly: ten times as many rules still leave a part unexplained. The
     talk's own table of rules reproduces to its last digit.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if own:
     page.say("""
-    How many rules does it take to explain a forest that is trained on your table? The talk holds that one
-    number, the steps of boosting, trades an explanation's size against its faithfulness. This run fits one forest and one
-    grove, which takes a minute or two at most.
+    How many rules does it take to explain a forest that is trained on your table? The talk holds that the number of
+    boosting steps trades an explanation's length against its fidelity. This run fits one forest and two
+    groves, which takes a minute or two.
     """)
 
 # %% [markdown]
 # ## Rules against faithfulness
 #
-# We grow one grove, stop it at several sizes, and score each by [upsilon](../book/references.md#term-upsilon), the share
-# of the forest's variation that it reproduces. `method="boosting"` is the published method.
+# We grow one [published grove](usual_tools.py#how-a-grove-grows), stop it at several lengths, and score each by
+# [upsilon](../book/references.md#term-upsilon) (fidelity, as R²).
 
 # %% tags=["show-input"]
 if not own:
@@ -91,11 +91,10 @@ if own:
     """)
 
 # %% [markdown]
-# In [the figure](#fig-tradeoff), the rules are on a logarithmic scale. Go by the
-# curve for the held-out rows. The talk reports the other one, for the rows that the rules were fitted to.
+# In [the figure](#fig-tradeoff), go by the held-out rows, since rules can overfit a model's output. The talk reports only the training rows.
 
 # %%
-found.plot(ax=plt.subplots(figsize=(5.5, 3.4))[1])
+found.plot(ax=plt.subplots(figsize=(4.8, 3.3))[1])
 page.figure(
     "fig-tradeoff",
     """Rules against upsilon. The band is a 95% bootstrap interval over the held-out rows. The
@@ -104,9 +103,10 @@ page.figure(
 )
 
 # %%
+short = table.upsilon_test[shown_size]
+short = f"{short:z.2f}" if own else page.number("Boston upsilon", short, "z.2f")
 page.say(f"""
-{table.rules[shown_size]} rules carry {table.upsilon_test[shown_size]:.0%} of the forest on held-out
-rows, and {table.rules.iloc[-1]} rules carry {table.upsilon_test.iloc[-1]:.0%}.
+On held-out rows, upsilon is {short} with {table.rules[shown_size]} rules, and {table.upsilon_test.iloc[-1]:z.2f} with {table.rules.iloc[-1]}.
 """)
 names = {"size": "steps", "cor": "correlation", "upsilon_test": "held-out upsilon"}
 page.folded("The figure's numbers", found.tradeoff.drop(columns="conditions").rename(columns=names))
@@ -114,7 +114,7 @@ page.folded("The figure's numbers", found.tradeoff.drop(columns="conditions").re
 # %% jupyter={"source_hidden": true}
 if not own:
     ledger.supports(
-        "Eight rules carry about four fifths of it",
+        "Eight rules explain about four fifths of its variance",
         ledger.within(table.upsilon_test.get(8, float("nan")), 0.04, of=0.8),
     )
     ledger.supports(
@@ -134,56 +134,54 @@ ledger.claim(
     + ledger.every(ledger.at_least(table.upsilon.diff()[1:], 0)),
 )
 
+# %% tags=["prose"] jupyter={"source_hidden": true}
+if own:
+    page.say("""
+    The talk also says that boosting finds the rules that maximise upsilon. Any better list of the same length refutes that, so
+    we look for one with our *refined grove*, which refits the weights and swaps rules.
+    """)
+
+# %% tags=["show-input"]
+if own:
+    length = max(1, grove.n_rules_)
+    refined = gg.explain(forest, split.X, sizes=[length], n_synthetic=0).tradeoff.upsilon.item()
+    is_beaten = refined > table.upsilon[shown_size] + 1e-6
+    ledger.claim(
+        "talk",
+        "No other rules reach a higher upsilon than boosting's",
+        published="“rules that maximize explainability”",
+        ours=f"with {length} rules, {table.upsilon[shown_size]:.3f} on the training rows, and {refined:.3f} when refined",
+        test="a better list refutes it, and finding none proves nothing",
+        checks=[False if is_beaten else ledger.INCONCLUSIVE],
+        central=True,
+    )
+
 # %% [markdown]
 # ## The rules for our forest
 #
-# Here is the short grove. To predict, start at the *intercept*, and add one weight from each line: the first if the rule
-# is true of the row, and the second if it is false. Nothing else enters a prediction. `undecided` is the weight for
+# To predict with the short grove, start at the *intercept*, and add one weight from each rule: the first if it
+# is true of the row, and the second if it is false. `undecided` is the weight for
 # a missing value, and `support` the share of rows for which the rule is true.
 
-# %% jupyter={"source_hidden": true}
+# %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
-    MEANINGS = {
-        "rm": "rooms per home",
-        "lstat": "the per cent of poorer residents",
-        "crim": "the crime rate",
-        "dis": "the distance from centres of work",
-        "lon": "longitude",
-        "lat": "latitude",
-        "nox": "air pollution",
-        "ptratio": "pupils per teacher",
-        "tax": "the property tax",
-        "indus": "the per cent of industrial land",
-        "age": "the per cent of old homes",
-        "zn": "the per cent of large lots",
-        "rad": "access to highways",
-        "chas": "whether the tract is on the river",
-        "b": "a function of the share of Black residents",
-    }
-    page.say(f"""
-    The rules speak of {page.listing(f"{MEANINGS[name]} (`{name}`)" for name in grove.rules_["feature"].unique())}.
-    Weights are in thousands of dollars.
+    page.say("""
+    Weights are in thousands of dollars, and [the glossary](../book/references.md#term-boston) explains the columns. Rooms raise the value, and poverty lowers it.
     """)
 
 # %%
 grove
 
 # %% [markdown]
-# The rules on one feature add up to a staircase. [The figure](#fig-steps) draws these on one scale, so the tallest
-# stairs are the features that matter most.
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    Here, rooms raise the value, and poverty lowers it.
-    """)
+# The rules on one feature add up to a staircase. [The figure](#fig-steps) draws these on one scale.
 
 # %%
 used = grove.rules_["feature"].unique()
-n_rows = math.ceil(len(used) / 3)
-_, panels = plt.subplots(n_rows, 3, figsize=(6.5, 2 * n_rows), sharey=True)
+n_rows = max(1, math.ceil(len(used) / 2))
+_, panels = plt.subplots(n_rows, 2, figsize=(4.8, 1.6 * n_rows), sharey=True)
 for ax, name in zip(panels.flat, used, strict=False):
     gg.plots.plot_steps(grove, name, X=split.X, ax=ax).get_legend().remove()
+    ax.yaxis.label.set_visible(ax.get_subplotspec().is_first_col())
 for ax in panels.flat[len(used) :]:
     ax.remove()
 page.figure(
@@ -197,26 +195,19 @@ if not own:
     # Each rule asks whether its feature is below a cut.
     rises = grove.rules_.eval("weight_false - weight_true").groupby(grove.rules_["feature"]).sum()
     ledger.supports(
-        "rooms raise the value, and poverty lowers it",
+        "Rooms raise the value, and poverty lowers it",
         [set(rises.abs().nlargest(2).index) == {"rm", "lstat"}],
         ledger.above(rises.get("rm", 0), 0),
         ledger.below(rises.get("lstat", 0), 0),
     )
 
 # %% [markdown]
-# [The next figure](#fig-one-row) works one row through. Each bar is the weight that one rule gives it, and starts where the
-# last one ended.
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    [The slider](explore.py) lets you do this for any held-out tract.
-    """)
+# [The next figure](#fig-one-row) works one row through. Each bar is one rule's weight, and starts where the last one ended.
 
 # %%
 row = split.X_test.iloc[[0]]
 decimals = max(0, 2 - math.floor(math.log10(abs(split.y).max())))
-gg.plots.plot_contributions(grove, row)
+gg.plots.plot_contributions(grove, row).figure.set_figwidth(5)
 page.figure(
     "fig-one-row",
     f"The first held-out row, for which the forest predicts {forest.predict(row)[0]:,.{decimals}f}.",
@@ -228,8 +219,8 @@ if not own:
     page.say("""
     ## The talk's own table
 
-    The talk explains a forest from R, which differs from ours tree by tree. But an explanation needs only a model's
-    predictions, and we have recorded that forest's. From them we should get the talk's very rules.
+    The talk explains a forest from R, which differs from ours tree by tree. But a grove needs only a model's
+    predictions, and we have recorded that forest's. Each rule below asks whether its feature is below the cut, and the talk's numbers are in brackets.
     """)
 
 # %% tags=["show-input"]
@@ -253,12 +244,6 @@ if not own:
         abs(theirs.intercept_ - talk.weight_true[0]),
     ]
 
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    Each rule asks whether its feature is below the cut. Every cell has our number, and then the talk's in brackets.
-    """)
-
 # %% jupyter={"source_hidden": true}
 if not own:
     start = {"feature": "(intercept)", "weight_true": theirs.intercept_}
@@ -272,7 +257,16 @@ if not own:
             for name in numbers
         }
     )
-    page.table(beside)
+    page.table(beside, "tab-talk-rules")
+
+# %% jupyter={"source_hidden": true}
+if not own:
+    is_close = (rules[numbers] - printed[numbers]).abs().le(0.001).all(axis=1)
+    n_matched = (is_close & (rules["feature"] == printed["feature"])).sum()
+    page.say(f"""
+    We match {page.number("rules matched", f"{n_matched} of {len(printed)}")} rules, and no number is further off than
+    {page.number("largest gap", max(gaps), ".4f")}.
+    """)
 
 # %% jupyter={"source_hidden": true}
 if not own:
@@ -292,21 +286,24 @@ if not own:
     gap = rules.groupby("feature")["cut"].diff()
     twins = rules.loc[[gap.idxmin() - 1, gap.idxmin()]]
     page.say(f"""
-    Look at the two cuts of `{twins.feature.iloc[0]}` that are only {gap.min():.3f} apart.
+    Two cuts of `{twins.feature.iloc[0]}` are only {gap.min():.3f} apart.
     """)
     ledger.supports("Their weights have opposite signs", ledger.below(twins.weight_true.prod(), 0))
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    Their weights have opposite signs. The later rule mostly corrects the earlier one, because boosting never revisits
-    a weight, and so a line is wasted. [Better groves](better_groves.py) starts there.
+    Their weights have opposite signs. Boosting never revisits a weight, so it spends a later rule on correcting an earlier one.
+    [Our refined grove](better_groves.py) starts there.
+
+    ## Deviations
+
+    Our table of rules is the model itself. That of the authors' package, xgrove, rounds the weights and omits those for missing values, so it can differ from its model.
 
     ## Limits
 
-    - This is one forest on one small data set, in which two features dominate. [The simulation](simulation.py)
-      shows how far that is typical.
-    - Upsilon is an average. For a single tract, the grove can be several thousand dollars away from the forest.
+    This is one forest on one small data set, in which two features dominate. [The simulation](simulation.py) has many more.
+    And upsilon is an average: for a single tract, the grove can be several thousand dollars away from the forest.
     """)
 
 # %% jupyter={"source_hidden": true}

@@ -39,13 +39,12 @@ if not own:
     page.say("""
     What does a readable model cost in accuracy? On Boston's house values, a good deal. **The forest
     predicts better than the tree on every split that we tried**, and it has thousands of times as many
-    rules. This is the dilemma with which the talk opens ([Szepannek, 2025](../book/references.bib#szepannek2025)). Its numbers
+    rules. The talk opens with this dilemma ([Szepannek, 2025](../book/references.bib#szepannek2025)). Its numbers
     reproduce, and its one split of the data even understates the gap.
 
-    Each row of the data is a *tract*, a neighbourhood of Boston in 1970
-    ([Harrison and Rubinfeld, 1978](../book/references.bib#harrison1978)). The target is the median value of its homes, in
-    thousands of dollars. Two of [the columns](../book/references.md#term-boston) will come up again and again: `rm`, the mean
-    number of rooms in a home, and `lstat`, the per cent of residents with little schooling or a manual job.
+    Each row is a census *tract* of Boston in 1970 ([Harrison and Rubinfeld, 1978](../book/references.bib#harrison1978)), and the target is the median
+    value of its homes, in thousands of dollars. Two of [the columns](../book/references.md#term-boston) recur: `rm`, the rooms per
+    home, and `lstat`, the per cent of residents with little schooling or a manual job.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
@@ -59,9 +58,8 @@ if own:
 # %% [markdown]
 # ## The experiment
 #
-# We train on four fifths of the rows, and test on the rest. The talk used two R packages, rpart for the tree
-# and ranger for the forest. We use scikit-learn, set as close to them as it goes. The next chapters
-# use the same split and forest.
+# We train on four fifths of the rows, and test on the rest. The talk used R's rpart and ranger. We use
+# scikit-learn, set as close to them as it goes.
 
 # %% tags=["experiment"]
 import numpy as np
@@ -86,16 +84,7 @@ def ranger_like_forest(X: pd.DataFrame, y: np.ndarray, seed: int) -> RandomFores
 
 
 # %% [markdown]
-# Each model gets two scores. Its accuracy is R² on the test rows: 1 for perfect predictions, and 0 for
-# always guessing the training mean. Its size is its number of *rules*, where a rule is one yes-or-no
-# question in a tree.
-
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    Both models are fitted with and without the column `b`, to which we return below.
-    """)
+# A model's accuracy is its R² on the test rows, and its length is its number of *rules*, each one split of a tree.
 
 
 # %% tags=["experiment"]
@@ -118,6 +107,9 @@ def tree_against_forest(split: Holdout, seed: int) -> pd.DataFrame:
 if not own:
     page.say("""
     ## On the talk's split
+
+    [The figure](#fig-boston-tree) is the whole tree: more rooms raise the value, and a poorer neighbourhood lowers it.
+    `nox` is air pollution, and `dis` the distance from centres of work.
     """)
 
 # %% tags=["show-input"]
@@ -126,28 +118,20 @@ if not own:
     tree = rpart_like_tree(split.X, split.y)
     forest = ranger_like_forest(split.X, split.y, seed)
 
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    [The figure](#fig-boston-tree) is the whole tree. Start at the top, and follow the answers to a grey box. You
-    can see at once what it believes: more rooms raise the value, and a poorer neighbourhood lowers it.
-    (`nox` is air pollution, and `dis` the distance from centres of work.)
-    """)
-
 # %% jupyter={"source_hidden": true}
 if not own:
     gg.read_tree(tree, split.X).plot()
     page.figure(
         "fig-boston-tree",
-        "The tree. A grey box gives the predicted value in thousands of dollars, and the training rows behind it.",
+        "The tree. A shaded leaf gives the predicted value in thousands of dollars, and the training rows behind it.",
         alt="A small decision tree that splits mostly on the number of rooms and on lstat.",
     )
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
 if not own:
     page.say("""
-    The forest is the mean of many much larger trees. The table shows what that buys, and at what
-    size. Two forests from different programs cannot agree as closely as two trees, so the forest's tests are looser.
+    The forest is the mean of many much larger trees. Our tree gives the same predictions as R's did, on every test row.
+    Forests from two programs draw different random numbers, so their tests are looser.
     """)
 
 # %% jupyter={"source_hidden": true}
@@ -161,17 +145,12 @@ if not own:
     )
     talk = published("talk_models").set_index("model")
     beside = talk.add_suffix(", published").join(ours.add_suffix(", ours")).sort_index(axis=1)
-    page.table(beside.rename(columns=lambda name: name.replace("r2", "R²")))
+    page.table(beside.rename(columns=lambda name: name.replace("r2", "R²")), "tab-tree-and-forest")
     in_r = talk_predictions().query("set == 'test'")
     same_as_rpart = ledger.within(tree.predict(split.X_test), 1e-9, of=in_r["rpart"])
     page.say(f"""
-    It would take {ours.rules["forest"] / ours.rules["tree"]:,.0f} such pictures to draw the forest.
-    """)
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    Our tree gives the same predictions as R's did, on every test row.
+    To raise R² from {page.number("tree R2", ours.r2["tree"], ".3f")} to {page.number("forest R2", ours.r2["forest"], ".3f")},
+    the forest needs {page.number("forest rules", ours.rules["forest"], ",d")} rules.
     """)
 
 # %% jupyter={"source_hidden": true}
@@ -212,7 +191,7 @@ if own:
     page.say("""
     ## On one split
 
-    [The figure](#fig-own-tree) is the whole tree. Start at the top, and follow the answers to a grey box. Both models take
+    [The figure](#fig-own-tree) is the whole tree. Both models take
     only numbers, so `ToNumbers` fills each blank with its column's mean, and gives each level of text a column.
     """)
 
@@ -224,7 +203,7 @@ if own:
     gg.read_tree(tree, split.X).plot()
     page.figure(
         "fig-own-tree",
-        "The tree. A grey box gives the prediction, and the training rows behind it.",
+        "The tree. A shaded leaf gives the prediction, and the training rows behind it.",
         alt="A decision tree, with a question at each fork.",
     )
 
@@ -232,14 +211,7 @@ if own:
 # ## On other splits
 #
 # With few test rows, one split can be lucky. So we repeat the comparison on many, as a
-# [study](../book/references.md#term-study): a function, and a grid of *cells* to call it on. Here each cell is one
-# random split.
-
-# %% tags=["prose"] jupyter={"source_hidden": true}
-if not own:
-    page.say("""
-    We compute the first now. The others come from a record, which must agree with that one.
-    """)
+# [study](../book/references.md#term-study): a function, and a grid of *cells* to call it on.
 
 
 # %% tags=["experiment"]
@@ -283,7 +255,7 @@ if own:
 if not own:
     page.say("""
     In [the figure](#fig-splits), compare each black mark with its row of dots. For the forest the talk's split is
-    an ordinary one. For the tree it is among the best, so it flatters the tree.
+    an ordinary one. For the tree it is among the best.
     """)
 
 # %%
@@ -296,7 +268,7 @@ ax = sns.stripplot(
     jitter=False,
     size=9,
     alpha=0.35,
-    ax=plt.subplots(figsize=(5.5, 2.2))[1],
+    ax=plt.subplots(figsize=(4.8, 2.2))[1],
 )
 ax.set(xlabel="test R²", ylabel="", ylim=(1.5, -0.5))
 if not own:
@@ -313,9 +285,10 @@ page.figure(
 # %% jupyter={"source_hidden": true}
 if not own:
     page.say(f"""
-    The forest leads by {talk_lead:.3f} on the talk's split, but by {lead.mean():.3f} on average.
+    The forest leads by {talk_lead:.3f} on the talk's split, but on average by
+    {page.number("forest lead", across(lead, overlap=1 / 4), "z.3f")}.
     """)
-    by_how_much = f"by {talk.r2['forest'] - talk.r2['tree']:.3f} in R², on one split"
+    by_how_much = f"R² {talk.r2['forest']:.3f} against {talk.r2['tree']:.3f}, on one split"
 
 # %%
 mean_lead = across(lead, overlap=1 / 4)
@@ -334,7 +307,7 @@ if not own:
     page.say("""
     ## Without column `b`
 
-    Column `b` is derived from the share of Black residents of a tract. We keep it because the talk
+    Column `b` is derived from the share of Black residents. We keep it because the talk
     does, and no one should use it to value houses. Neither model needs it: leaving it out moves
     their mean R² by less than 0.01.
     """)
@@ -345,14 +318,20 @@ if not own:
         r2.mean().unstack("features").rename(columns={"all": "with b"}).add_prefix("mean R² ")
     )
 
+# %% tags=["prose"] jupyter={"source_hidden": true}
+if not own:
+    page.say("""
+    ## Deviations
+
+    - The talk gives no seed. We found its split, R's `set.seed(42); sample(506, 405)`, by trying seeds, and recorded it.
+    - Its printed numbers need R² to take the training mean as the baseline, and a rule to be a split and not a leaf.
+    """)
+
 # %% [markdown]
 # ## Limits
 #
-# - Neither model is tuned, as in the talk. A larger tree might close part of a gap, and would be harder to read.
-# - The splits share one data set, so they show how much luck matters here, and not what other
-#   data would give. [The simulation](simulation.py) has many data sets.
-#
-# If we keep the forest, we need a way to see into it. [The next chapter](usual_tools.py) tries the usual ones.
+# Neither model is tuned, as in the talk. A larger tree might close part of a gap, and would be harder to read.
+# The splits share one data set, so they do not show what other data would give.
 
 # %% jupyter={"source_hidden": true}
 if not own:

@@ -7,25 +7,29 @@
 # ---
 
 # %% [markdown]
-# # What the usual tools show
+# # From the usual tools to groves
 #
-# How much of a forest do the usual pictures show? Most analysts draw two: which features matter, and how
-# the prediction moves with each. Both are useful, and neither says how much it leaves out. On
-# Boston, **the best single curve carries little more than half of the forest**, and even all the curves
-# together miss over a tenth. This chapter introduces *upsilon*, the measure by which we can say so.
+# How much of a forest do the usual plots show? On Boston, **the best single curve of partial dependence explains little more than half of the
+# forest's variance**, and even all the curves together miss over a tenth. This chapter defines *upsilon* (fidelity, as R²), by which
+# we can say so, and then the talk's own kind of explanation, the *grove*.
 
 # %% tags=["parameters"]
 seed = 0
 n_trees = 500
 n_background = 60
 n_permutations = 5
+features = ["lstat", "rm"]
+steps = [1, 4, 16, 64]
 
 # %%
 import matplotlib.pyplot as plt
 import seaborn as sns
 
 from greygrove.compendium import ledger, page
+from greygrove.compendium.parameters import as_list
 from greygrove.plots import colour_of
+
+features, steps = as_list(features), as_list(steps, like=1)
 
 # %% tags=["show-input"]
 import numpy as np
@@ -43,8 +47,8 @@ output = forest.predict(split.X_test)
 # %% [markdown]
 # ## Which features matter
 #
-# Shuffle one column of the test rows, and the forest's predictions get worse if it relied on that
-# column. The R² that is lost is the column's *permutation importance*.
+# A column's *permutation importance* is the R² that is lost when it is shuffled. In [the figure](#fig-importance), two features stand far above
+# [the others](../book/references.md#term-boston): `lstat`, the share of poorer residents, and `rm`, the rooms per home.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -59,12 +63,8 @@ losses = pd.DataFrame(errors / split.y_test.var(), columns=split.X.columns)
 ranked = losses.mean().sort_values(ascending=False).index
 first, second = ranked[:2]
 
-# %% [markdown]
-# In [the figure](#fig-importance), two features stand far above [the others](../book/references.md#term-boston): `lstat`, the share of
-# poorer residents, and `rm`, the rooms per home. The bars do not say which way either one pushes.
-
 # %%
-_, ax = plt.subplots(figsize=(5, 3.4))
+_, ax = plt.subplots(figsize=(4.6, 3.4))
 ax.barh(ranked, losses[ranked].mean(), xerr=losses[ranked].std(), color=colour_of("forest"))
 ax.set(xlabel="test R² lost when the column is shuffled", ylim=(len(ranked) - 0.4, -0.6))
 ax.grid(visible=False, axis="y")
@@ -79,7 +79,7 @@ page.figure(
 #
 # What would the forest predict on average, if every tract had six rooms to a home? Or seven? The curve of those
 # answers is the *partial dependence* on `rm` ([Molnar, 2022](https://christophm.github.io/interpretable-ml-book)). We average over a
-# sample of the training rows, the *background*, and evaluate the curve at each test row's own value.
+# sample of the training rows, the *background*.
 
 # %% tags=["experiment"]
 from collections.abc import Callable
@@ -106,11 +106,10 @@ background = split.X.sample(n_background, random_state=seed)
 single = {name: dependence(forest.predict, split.X_test, [name], background) for name in ranked}
 
 # %% [markdown]
-# [The figure](#fig-dependence) draws the curves over what the forest really predicts. Each gets the direction right.
-# But look at the grey dots, which are usually left out: they reach far above and below the curve.
+# [The figure](#fig-dependence) adds what such plots leave out: the forest's own predictions, which reach far above and below each curve.
 
 # %%
-_, panels = plt.subplots(1, 2, figsize=(6, 3), sharey=True)
+figure, panels = plt.subplots(1, 2, figsize=(4.8, 3), sharey=True)
 for ax, name in zip(panels, (first, second), strict=True):
     ax.scatter(split.X_test[name], output, color=colour_of("control"), s=10, label="the forest")
     sns.lineplot(
@@ -120,9 +119,9 @@ for ax, name in zip(panels, (first, second), strict=True):
         color=colour_of("forest"),
         label="partial dependence",
         ax=ax,
-    )
+    ).get_legend().remove()
     ax.set_ylabel("predicted value ($1,000)")
-panels[1].get_legend().remove()
+figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
 page.figure(
     "fig-dependence",
     "Partial dependence on the two leading features, over the forest's predictions for the test rows.",
@@ -132,17 +131,15 @@ page.figure(
 # %% [markdown]
 # ## How much of the forest is that?
 #
-# Treat the explanation as a prediction of the forest, and score it as you would any prediction, by R². That
-# score is *upsilon* ([Szepannek and Lübke, 2023](https://doi.org/10.15611/aoe.2023.1.07)): the share of the forest's
-# variation that the explanation reproduces. We say that it *carries* that share. For a model $\hat f$ and an explanation $g$,
+# Treat the explanation as a prediction of the forest, and score it by R². That
+# score is *upsilon* ([Szepannek and Lübke, 2023](https://doi.org/10.15611/aoe.2023.1.07)). For a model $\hat f$ with mean $\bar f$, and an explanation $g$,
 #
 # $$
 # \upsilon = 1 - \frac{\sum_i \big(\hat f(x_i) - g(x_i)\big)^2}
-# {\sum_i \big(\hat f(x_i) - \bar f\,\big)^2},
+# {\sum_i \big(\hat f(x_i) - \bar f\,\big)^2} .
 # $$
 #
-# where $\bar f$ is the model's mean output on the rows scored. Upsilon is 1 for a perfect copy, 0 for an
-# explanation no better than the mean, and negative for a worse one. The true house values play no part in it. We score
+# Upsilon is 1 for a perfect copy, 0 for one that is no better than the mean, and negative for a worse one. The true house values play no part. We score
 # *held-out* rows, which took no part in making the explanation.
 
 # %% tags=["show-input"]
@@ -160,29 +157,110 @@ scores = pd.Series({name: gg.upsilon(output, g) for name, g in explanations.item
 
 # %%
 page.table(scores.rename_axis("partial dependence on").to_frame("held-out upsilon"))
-page.say(f"""
-The better of these single curves carries {scores.iloc[:2].max():.0%} of the forest, and a surface
-over both features {scores.iloc[2]:.0%}. Reaching {scores.iloc[3]:.0%} takes all {len(single)}
-curves, added up in the reader's head.
-""")
 
 # %% [markdown]
+# ## How a grove grows
+#
+# A grove ([Szepannek and Laabs, 2024](https://doi.org/10.1007/s41237-023-00205-2)) is a list of rules such as "fewer than seven rooms?", each with
+# a weight to add for yes and another for no. It starts as the model's mean, $g_0 = \bar f$. Step $m$ takes the *residuals*
+# $r_i = \hat f(x_i) - g_{m-1}(x_i)$, and finds the rule $R$ with the largest gain
+#
+# $$
+# \frac{n_R \, n_{\bar R}}{n} \, \big(\bar r_R - \bar r_{\bar R}\big)^2 .
+# $$
+#
+# Here $\bar r_R$ is the mean residual of the $n_R$ rows for which $R$ holds, and $\bar R$ is the other
+# side. Those two means become the rule's weights:
+#
+# $$
+# g_m(x) = g_{m-1}(x) + \begin{cases} \bar r_R & x \in R \\ \bar r_{\bar R} & x \notin R \end{cases}
+# $$
+#
+# This is gradient boosting with trees of one split, fitted to the model's output. We call the result the *published grove*, to tell it from our own variants.
+# A rule that is chosen again merges with its earlier self, so there can be fewer rules than steps.
+# [The manual](../book/rules.md) covers categories, missing values and ties.
+#
+# ### One feature
+#
+# With one feature a grove is a staircase. In [the figure](#fig-staircase), each step adds a stair where the gap to a smooth model is widest.
+
+# %% tags=["show-input"]
+x = np.linspace(0, 4, 200)[:, None]
+curve = np.sin(x[:, 0]) + x[:, 0] / 2
+toy = gg.explain(curve, x, method="boosting", sizes=(1, 2, 8))
+
+# %%
+_, panels = plt.subplots(1, 3, figsize=(4.8, 2.2), sharey=True)
+for ax, row in zip(panels, toy.tradeoff.itertuples(), strict=True):
+    ax.plot(x, curve, color=colour_of("control"))
+    ax.step(x, toy.grove(row.size).predict(x), color=colour_of("published grove"))
+    ax.set(xlabel="x", title=f"step {row.size}\nupsilon {row.upsilon:.2f}")
+panels[0].set_ylabel("output")
+page.figure(
+    "fig-staircase",
+    "A smooth model in grey, and its grove after a few steps.",
+    alt="Three staircases that follow a curve ever more closely.",
+)
+
+# %% [markdown]
+# ### Two features
+#
+# The talk illustrates the method on a surface, which we make with a forest on two of Boston's features. In [the figure](#fig-surfaces),
+# every rule cuts across the whole plane. The first few rules do most of the work.
+
+# %% tags=["show-input"]
+X, X_test = split.X[features], split.X_test[features]
+surface = RandomForestRegressor(**forest.get_params()).fit(X, split.y)
+found = gg.explain(surface, X, X_test=X_test, method="boosting", sizes=steps)
+
+# %%
+across, up = (np.linspace(X[name].min(), X[name].max(), 90) for name in features)
+mesh = pd.MultiIndex.from_product([across, up], names=features).to_frame(index=False)
+shown = {"the forest": surface} | {
+    f"step {row.size}: upsilon {row.upsilon:.2f}": found.grove(row.size)
+    for row in found.tradeoff.itertuples()
+}
+figure, panels = plt.subplots(len(shown) // 2 + 1, 2, figsize=(4.8, 5.6), sharex=True, sharey=True)
+limits = {"vmin": split.y.min(), "vmax": split.y.max(), "cmap": "viridis"}
+panels.flat[0].scatter(*X.to_numpy().T, c=split.y, s=8, **limits)
+panels.flat[0].set_title("the training rows")
+for ax, (title, model) in zip(panels.flat[1:], shown.items(), strict=False):
+    heights = model.predict(mesh).reshape(90, 90).T
+    colours = ax.pcolormesh(across, up, heights, rasterized=True, **limits)
+    ax.set_title(title)
+figure.supxlabel(features[0])
+figure.supylabel(features[1])
+figure.colorbar(colours, ax=panels, label="house value ($1,000)", shrink=0.8)
+page.figure(
+    "fig-surfaces",
+    "The forest's surface and its groves, with their upsilon on the training rows.",
+    alt="Heat maps that go from two flat blocks to a fine checked pattern like the forest's.",
+)
+
+# %% [markdown]
+# ## Deviations
+#
+# The surface is our choice. We take the talk's "2, 5, 17 and 65 rules" to be 1, 4, 16 and 64 steps, with the starting value counted as a rule.
+#
 # ## Limits
 #
-# - Both tools ask the forest about tracts that cannot exist, such as a poor one with very large homes.
-#   They can mislead when features go together, as these do ([Molnar et al., 2022](https://doi.org/10.1007/978-3-031-04083-2_4)).
-# - This is one forest, with a small background. The shares would move a little with another.
-#
-# We want something as faithful as all those curves, and short enough to read. [The next
-# chapter](how_a_grove_grows.py) builds the talk's answer.
+# - Both plots ask the forest about tracts that cannot exist, such as a poor one with very large homes.
+#   They can mislead when features are correlated ([Molnar et al., 2022](https://doi.org/10.1007/978-3-031-04083-2_4)).
+# - A grove misses every *interaction*, where one feature's effect depends on another, and needs many stairs to follow one slope.
+# - Where there are no training rows, nothing holds a grove to the model.
 
 # %%
 ledger.supports(
-    "the best single curve carries little more than half of the forest",
+    "explains little more than half of the forest's variance",
     ledger.within(max(gg.upsilon(output, curve) for curve in single.values()), 0.075, of=0.575),
 )
 ledger.supports("all the curves together miss over a tenth", ledger.below(scores.iloc[3], 0.9))
 ledger.supports(
     "two features stand far above",
     ledger.above(losses[["lstat", "rm"]].mean(), 2 * losses[ranked[2]].mean()),
+)
+held_out = found.tradeoff.set_index("size")["upsilon_test"]
+ledger.supports(
+    "The first few rules do most of the work",
+    ledger.above(held_out.loc[:4].max(), held_out.iloc[-1] / 2),
 )

@@ -112,8 +112,8 @@ def test_in_jupyterlab_overturned_words_are_marked_until_the_output_goes(blank_t
 
 
 def test_maths_is_rendered(tab):
-    tab.goto((HTML / "how_a_grove_grows.html").as_uri())
-    assert tab.locator(".katex-display").count() == 2
+    tab.goto((HTML / "usual_tools.html").as_uri())
+    assert tab.locator(".katex-display").count() == 3
 
 
 def cells_of(slider, column):
