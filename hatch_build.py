@@ -1,6 +1,7 @@
 """Writes the commit into a wheel or a source archive, whose book names it."""
 
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +21,7 @@ class CommitHook(BuildHookInterface):
             command = [*DESCRIBE.split(), "--dirty= with local changes"]
             self.scratch = TemporaryDirectory()
             stamp = Path(self.scratch.name, "COMMIT")
-            stamp.write_bytes(subprocess.check_output(command, cwd=self.root).strip())
+            with suppress(OSError, subprocess.CalledProcessError):  # installing needs no git
+                stamp.write_bytes(subprocess.check_output(command, cwd=self.root).strip())
         if stamp.exists():
             build_data["force_include"][str(stamp)] = PLACES[self.target_name]
