@@ -122,6 +122,15 @@ def greybox_file(
         a :class:`~greygrove.CommitteeClassifier` teaches. The first, unless ``monotone`` is given.
     seed, reading, progress
         As for :func:`explain_file`. The seed draws the sample, the folds and the teacher.
+
+    Notes
+    -----
+    It learns from at most about 5,000 labelled and 5,000 unlabelled rows. On up to 2,000 rows the
+    teacher is the paper's random forest, with synthetic rows, up to 10 rounds and a cross-validated
+    share of the soft labels. On more it is 50 extremely randomised trees, with one round and half
+    the share. A committee teaches with synthetic rows and no self-training, and beyond 2,000 labels
+    its forests have 25 trees. The five folds of the scores are dealt twice below 500 labels, and
+    three times below 250.
     """
     whole_number(seed, "The seed", least=0, most=2**32 - 1)
     method = method or ("outline" if monotone else "refined")

@@ -123,6 +123,16 @@ def score_file(
         The most reasons for a row.
     reading : dict, optional
         Fields of :class:`ReadOptions`.
+
+    Notes
+    -----
+    Columns are found in any order and letter case, and read as the card needs them: ``045`` is the
+    age 45, ``2.0`` the level 2, and ``1067`` the postcode ``01067`` if the card knows that one. If
+    the file has the name of an added column, all get a suffix such as ``(2)``.
+
+    Cells stay as typed, with a workbook's number formats and a text file's separator. Formulas
+    become values, and text UTF-8. Rows of units or sums stay, without a score. Titles, empty rows
+    and other sheets are not copied.
     """
     card = card if isinstance(card, BaseGrove) else from_json(Path(card))
     form, options = Form.of(card), ReadOptions.of(reading or {})

@@ -83,6 +83,17 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     n_synthetic_ : int
         The made-up rows that the white box learnt from.
 
+    Notes
+    -----
+    The texts ``""``, ``"nan"``, ``"NaN"`` and ``"<NA>"`` count as missing labels. With
+    ``unlabeled="auto"``, -1 among words is no label. Among numbers with missing labels it is a
+    class, but is refused on over half the labelled rows beside two or more other classes. Among
+    numbers with none missing it is no label, but is refused if one class is left, or if it is text,
+    as in a file, and on at most half the rows.
+
+    A frozen black box is read by its own classes and column names. It may lack some of the labels'
+    classes, but may have no others.
+
     References
     ----------
     Pintelas, Livieris and Pintelas (2020). A grey-box ensemble model exploiting black-box

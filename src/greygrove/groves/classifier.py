@@ -42,6 +42,15 @@ class GroveClassifier(ClassScores):
         An ``alpha`` of at most 1 is halved, up to ten times, if it would overrule a rare class
         that the rules separate.
 
+    Notes
+    -----
+    The grove is fitted to the log-odds if those are exactly a sum of steps. A cut moves inside a
+    bin only if one more class is then fitted exactly, with 50 rows for each rule.
+
+    Rules separate a class if the rows of one rule, or those that meet the same rules, are 90% that
+    class, are too many for chance, and such groups hold 90% of it. ``alpha`` is halved only with
+    fewer synthetic rows than real ones.
+
     Examples
     --------
     >>> X = pd.DataFrame({"age": range(20, 60)})

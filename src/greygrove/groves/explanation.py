@@ -88,6 +88,15 @@ def explain(
         If a setting is invalid, or the model does not give one finite number a row. With
         ``n_synthetic="auto"``, a failure on synthetic rows is only a warning.
 
+    Notes
+    -----
+    ``n_synthetic="auto"`` cross-validates quick groves of 8, 16 and 32 rules on three folds. It
+    keeps all synthetic rows, or else the first 1,000, if they cost at most 0.01 of mean held-out
+    upsilon, and if at 8 rules they cost at most 0.02 of training upsilon, or no more than they gain
+    held out (at 8 rules, or up to 0.04 on average). Under 300 real rows that is mostly chance, so
+    they are dropped only if refined groves also lose over 0.01, and by two standard errors or twice
+    their error. The trial is least sure where a few extreme outputs make up most of the variance.
+
     Examples
     --------
     >>> X = np.arange(100).reshape(-1, 1)
@@ -227,6 +236,10 @@ class Explanation:
         """An estimate of the held-out upsilon that any additive explanation could reach.
 
         None without held-out rows, and for outlines, which are not held to such sums.
+
+        It is the best of 1,500 small boosting steps, the same after a linear fit, and the fitted
+        groves of one condition. It uses at most 20,000 rows, and of over 500 columns the 200
+        strongest.
         """
         if self._held_out is None or self._is_undefined or self._form.is_outline:
             return None
@@ -235,7 +248,10 @@ class Explanation:
 
     @cached_property
     def advice(self) -> Advice | None:
-        """Whether more rules or two conditions would help. None without held-out rows."""
+        """Whether more rules or two conditions would help. None without held-out rows.
+
+        It is for the largest fitted size up to 16, and refits on at most 20,000 real rows.
+        """
         if self._held_out is None or self._is_undefined:
             return None
         size = max((s for s in self.sizes if s <= _READABLE_SIZE), default=self.sizes[0])
@@ -269,6 +285,10 @@ class Explanation:
 
         A grove's rule recurs if one on the same columns picks nearly the same rows, or the others.
         An outline's line recurs if at least half its effect does, however the refit nests it.
+
+        Rules are the same if their truths correlate by 0.8, either way. A line's effect is its
+        weight when the refit's total is regressed on the first fit's lines. The refit must read its
+        feature, and a step also recurs if a line below it does.
         """
         grove, n_resamples = self[size], whole_number(n_resamples, "n_resamples")
         shares = diagnostics.recurrence(grove, self._training, n_resamples, random_state)

@@ -43,6 +43,27 @@ class GroveRegressor(Regressor):
     intercept_ : float
         The prediction before any rule.
 
+    Notes
+    -----
+    The refined method tries all cuts between bins, with missing values on either side, and all
+    subsets of up to 8 levels. Subsets of more are proposed from the residuals. The best of many
+    subsets fits noise, so in a column of over 20 levels a rule with k of the L multiplies the
+    squared error by C(L, k) ** (2 / n), for n real rows (the extended BIC).
+
+    Two opposite steps could single out an outlier. So if two rules differ in under
+    ``min_samples_leaf`` rows, and each weighs over three standard deviations of the output, the
+    search restarts with all rules that far apart, and chooses pairs on outputs clipped by as many
+    rows at each end. Lighter rules, and a scorecard's, may lie closer.
+
+    With ``max_bins="auto"`` and ``swap``, a cut moves inside a bin if that removes 5% of the
+    remaining error, or one rule's share in a list of 20 or more. So a sum of a few steps is
+    recovered exactly.
+
+    Of two conditions, the first is one in use, or one of a column's best or most even cuts; it need
+    not stay as a rule. Pairs come from the 48 columns with the strongest single effects, and from a
+    sample of 30,000 rows, real and synthetic. All rows choose among them and set the weights.
+    Beyond 32 rules the search ends after three scans, and may miss a swap.
+
     References
     ----------
     Szepannek, G. (2025). Explanation Groves: Analyzing the Trade-off between Complexity and

@@ -44,6 +44,24 @@ class OutlineRegressor(Regressor, BaseOutline):
     best_params_ : dict
         The ``size``, ``max_depth``, ``slopes`` and ``alpha`` that ``size="auto"`` chose.
 
+    Notes
+    -----
+    ``size="auto"`` tries three kinds on five folds of at most about 2,000 rows: straight slopes,
+    flat, with ``alpha`` at least 0.5; your ``slopes``, flat, with at least 2; and your settings. A
+    later kind must win by a standard error. The size is that with the least loss, or up to three
+    more if they are not clearly worse.
+
+    The search charges 3% of the latest lines' gain for each cut, level and knot, except a knot that
+    is shared or at its column's end. A set of levels pays what the best of its size would gain by
+    chance, and log-odds far surer than the model's pay by the distance's fourth power.
+
+    A line is dropped if it removes under 0.01% of the remaining error, or in a classifier under
+    about 2 in deviance (less under strong shrinkage). Rounding may add about 0.03% to the error for
+    each cut or knot, and 0.1% for the weights.
+
+    The search sees about 2,000 rows. About 20,000 settle the lines and knots, and all set the cuts
+    and weights. These samples favour badly fitted rows, to keep a rare but strong effect.
+
     References
     ----------
     Friedman (1991), Multivariate adaptive regression splines, Annals of Statistics 19(1).
