@@ -164,8 +164,7 @@ tuned = results_of(tuning, live=tuning.compute(**example))
 # %% [markdown]
 # ### Explaining
 #
-# The second study refits each winner, and explains it by the published grove. For comparison it also fits [our refined grove](better_groves.py),
-# with one condition to a rule and with two.
+# The second study refits each winner, and explains it by the published grove.
 
 
 # %% tags=["experiment"]
@@ -191,16 +190,11 @@ def groves(fitted: tuple, **options: Any) -> pd.DataFrame:
     return found.tradeoff.drop(columns="cor")
 
 
-GROVES = {
-    "published grove": partial(groves, method="boosting"),
-    "refined grove": groves,
-    "two conditions": partial(groves, max_conditions=2),
-}
 study = Study(
     "simulation",
     winner,
     [{"task": task, "learner": learner} for task, learner in winners],
-    methods=GROVES,
+    methods={"published grove": partial(groves, method="boosting")},
     libraries=["xgboost"],
     keep_going=True,
     unsteady="size > 8",
@@ -215,7 +209,6 @@ constant = rows[rows["size"].notna() & rows["upsilon_test"].isna()].drop_duplica
     ["task", "learner"]
 )
 rows = rows.dropna(subset="upsilon_test").join(suites["kind"], on="task")
-groves_as_published = rows.query("method == 'published grove'")
 models = rows.drop_duplicates(["task", "learner"])
 
 # %%
@@ -235,7 +228,7 @@ if len(failed):
 
 # %%
 figure, panels = plt.subplots(1, 2, figsize=(5, 3.5), sharex=True, sharey=True)
-for ax, (kind, part) in zip(panels, groves_as_published.groupby("kind"), strict=False):
+for ax, (kind, part) in zip(panels, rows.groupby("kind"), strict=False):
     plot_curves(part, by="learner", median=True, ax=ax).get_legend().remove()
     ax.set(title=kind, ylim=(0.3, 1.01))
 handles = panels[0].get_legend_handles_labels()
@@ -247,56 +240,38 @@ page.figure(
 )
 
 # %% [markdown]
-# The talk keeps no test rows, so it would report upsilon on the training rows. The table has the medians of both, by the number of steps or rules.
+# The talk keeps no test rows, so it would report upsilon on the training rows. The table has the medians of both, by the number of steps.
 
 # %%
-medians = rows.rename(columns={"upsilon": "training", "upsilon_test": "held out"}).melt(
-    ["method", "size"], ["training", "held out"], "rows"
-)
-page.table(
-    medians.pivot_table("value", ["method", "rows"], "size", aggfunc="median", sort=False)
-    .filter([8, 32, 128])
-    .rename(columns="{:.0f}".format)
-)
+medians = rows.groupby("size")[["upsilon", "upsilon_test"]].median().rename(index="{:.0f}".format)
+page.table(medians.set_axis(["training", "held out"], axis=1).rename_axis("steps"))
 
 # %% [markdown]
 # ## How many rules does it take?
 #
-# The table gives the share of models whose grove reaches a level of upsilon on held-out rows. It counts conditions, so a rule with two counts twice.
+# For two levels of held-out upsilon, the table gives the median number of rules that a model needs, and the share of models for which eight are enough.
+# "More" means that no length tried was enough.
 
 
 # %% tags=["show-input"]
-def rules_needed(level: float) -> pd.DataFrame:
-    """For each model and method, the fewest conditions that reach the level; infinite if none do."""
-    enough = rows.assign(rules=rows["conditions"].where(rows["upsilon_test"] >= level, np.inf))
-    fewest = enough.groupby(["method", "task", "learner"], sort=False)["rules"].min()
-    return fewest.reset_index().assign(upsilon=level)
+def rules_needed(level: float) -> pd.Series:
+    """For each model, the fewest rules that reach the level; infinite if none do."""
+    enough = rows["rules"].where(rows["upsilon_test"] >= level, np.inf)
+    return enough.groupby([rows["task"], rows["learner"]], sort=False).min()
 
-
-needed = pd.concat([rules_needed(0.8), rules_needed(0.9)])
-shares = (
-    needed.assign(easy=needed.rules <= 8, hard=np.isinf(needed.rules))
-    .groupby(["upsilon", "method"], sort=False)[["easy", "hard"]]
-    .mean()
-)
 
 # %%
-page.table(
-    shares.set_axis(["by 8 conditions", "not by 128 rules"], axis=1).map("{:.0%}".format),
-    upsilon=".1f",
-)
-typical = needed.pivot_table(
-    "rules",
-    ["upsilon", "method"],
-    "learner",
-    aggfunc=lambda r: r.quantile(0.5, "higher"),
-    sort=False,
-)
-typical = typical.map(lambda r: "more" if np.isinf(r) else f"{r:.0f}")
-page.folded("The median number of conditions needed", typical, upsilon=".1f")
+columns = {}
+for level in (0.8, 0.9):
+    needed = rules_needed(level)
+    typical = needed.groupby("learner", sort=False).quantile(0.5, "higher")
+    column = typical.map(lambda rules: "more" if np.isinf(rules) else f"{rules:.0f}")
+    column["eight are enough"] = f"{(needed <= 8).mean():.0%}"
+    columns[f"upsilon {level}"] = column
+page.table(pd.DataFrame(columns))
 
 # %%
-best = groves_as_published.groupby(["task", "learner"])[["upsilon_test", "upsilon"]].max()
+best = rows.groupby(["task", "learner"])[["upsilon_test", "upsilon"]].max()
 by_task = (best < 0.9).groupby("task").mean()
 held_out, training = across(by_task["upsilon_test"]), across(by_task["upsilon"])
 ledger.claim(
@@ -312,7 +287,7 @@ ledger.claim(
 ledger.supports("most models stay below a held-out upsilon", ledger.above(held_out.mean, 0.5))
 
 # %% [markdown]
-# These shares are lower than the published grove's in [our own comparison](readability.py), which has another protocol. Here the model was trained on the rows
+# [Our comparison of explainers](rivals.py) has stronger methods, and gives the published grove other shares because its protocol differs. Here the model was trained on the rows
 # that are explained, so whatever it has memorised counts against the grove.
 #
 # ## Are better models harder to explain?
@@ -321,7 +296,7 @@ ledger.supports("most models stay below a held-out upsilon", ledger.above(held_o
 # fall from left to right. Tasks differ in both scores, so the fair test compares learners within a task.
 
 # %%
-eight = groves_as_published.query("size == 8").merge(tuned, on=["task", "learner"])
+eight = rows.query("size == 8").merge(tuned, on=["task", "learner"])
 figure, panels = plt.subplots(1, 2, figsize=(5, 3.5), sharey=True)
 for ax, (metric, part) in zip(panels, eight.groupby("metric"), strict=False):
     sns.scatterplot(
@@ -395,7 +370,7 @@ ledger.untestable(
 # Each cell is the published grove's held-out upsilon after 8 and after 128 steps.
 
 # %%
-longest = groves_as_published.query("size == 128")
+longest = rows.query("size == 128")
 short, long = (
     t.pivot_table("upsilon_test", "task", "learner", sort=False).map("{:z.2f}".format)
     for t in (eight, longest)
