@@ -59,7 +59,7 @@ people[2500:2700].to_excel("next.xlsx", index=False)
 # [upsilon](../book/references.md#term-upsilon) (fidelity, as R²) on a random quarter of the rows.
 
 # %% tags=["remove-input"]
-run("greygrove explain houses.csv --prediction score --drop b --sizes 4 8 16")
+run("greygrove explain houses.csv --prediction score --drop b --sizes 4 8 16 --size 4")
 
 # %% [markdown]
 # A file does not say which columns the model saw, so `--drop` the others, above all the true outcome.

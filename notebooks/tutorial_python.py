@@ -242,11 +242,11 @@ checked[["rows", "upsilon", "bias", "agreement"]].round(2)
 # %% [markdown]
 # ### Edit
 #
-# The committee wants a line for heavy instalments, and round numbers. `edit_cost` gives the upsilon
+# The committee wants a line for large loans, and round numbers. `edit_cost` gives the upsilon
 # that this loses.
 
 # %% tags=["show-input"]
-edited = draft.with_rule("installment_commitment >= 4")
+edited = draft.with_rule("credit_amount >= 8000")
 edited = edited.rounded(2, cut_digits=2).refit(X_allowed, model)
 gg.edit_cost(draft, edited, model, X_new, threshold=0.4).round(3)
 
@@ -346,7 +346,7 @@ found[4]
 # and a grove or an outline of size 8. A proposal works if the model accepts it, no fixed column moves, and
 # each new value occurs in training.
 
-# %% tags=["experiment"]
+# %% tags=["experiment", "hide-input"]
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
