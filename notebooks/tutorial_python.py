@@ -243,7 +243,7 @@ checked[["rows", "upsilon", "bias", "agreement"]].round(2)
 # ### Edit
 #
 # The committee wants a line for large loans, and round numbers. `edit_cost` gives the upsilon
-# that this loses.
+# that this loses; a negative cost is a gain.
 
 # %% tags=["show-input"]
 edited = draft.with_rule("credit_amount >= 8000")
