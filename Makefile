@@ -49,6 +49,9 @@ lint: $(READY)
 test-wheel: $(READY)
 	.ci/check-wheel
 
+codecheck.yml: data/published/manifest.csv CITATION.cff .ci/write-codecheck | $(READY)
+	$(BIN)/python .ci/write-codecheck > $@
+
 pins: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group xgboost --universal \
 		--python-version 3.11 --fork-strategy fewest --no-annotate --no-header -o requirements.txt

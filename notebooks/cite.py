@@ -9,13 +9,15 @@
 # %% [markdown]
 # # Checking and citing
 #
-# How can you confirm this replication, and whom should you credit? One build recomputes or spot-checks every result.
+# How can you confirm this replication, and whom should you credit? Four steps check its central claims,
+# and one table says where each figure and table of the two works is remade.
 
 # %% tags=["parameters", "remove-input"]
 packages = ["numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib", "seaborn"]
 packages += ["papermill", "jupyter-book"]
 
 # %% tags=["remove-input"]
+import math
 import platform
 from importlib.metadata import version
 
@@ -23,7 +25,7 @@ import pandas as pd
 import yaml
 
 from greygrove import __version__
-from greygrove._paths import ROOT
+from greygrove._paths import DATA, ROOT
 from greygrove.compendium import edition, page, quoting, repository
 from greygrove.compendium.execution import about
 from greygrove.compendium.parameters import as_list
@@ -35,6 +37,13 @@ chapters = quoting.chapters()
 uses = pd.DataFrame(quoting.facts("study"), columns=["page", "name", "status"])
 records = {path.stem: Record.load(path.stem) for path in sorted(RESULTS.glob("*.json"))}
 
+
+def core_minutes(chapter: str) -> int:
+    """What the recorded studies that a chapter shows took to compute."""
+    shown = (records[name] for name in set(uses["name"][uses["page"] == chapter]) & set(records))
+    return math.ceil(sum(sum(record.costs(record.keys).values()) for record in shown) / 60)
+
+
 # %% [markdown]
 # ## A check in a quarter of an hour
 
@@ -44,13 +53,42 @@ studies = " ".join(uses["name"][uses["page"].isin(central)].unique())
 page.say(f"""
 1. In a checkout, run `make book`, which [installs and builds](../book/rerun.md) in a few minutes. Short experiments run
    in full. A long one is read from its record, and the build fails if a cell that it computes again disagrees.
-2. Open `_build/html/ledger.html`. Code gave each verdict there, and its central claims should read as in [our ledger](ledger.py).
-3. Recompute a sample of the records behind the central claims, which the code draws:
+2. Open `_build/html/ledger.html`. Your run gave each verdict there. Compare them with those of [the ledger](ledger.py) as we published it.
+3. Compare the output files of [the table below](#tab-manifest) with the two works.
+4. Recompute a sample of the records behind the central claims, which the code draws:
 
    ```bash
    .venv/bin/greygrove record --verify --seconds 120 {studies}
    ```
 """)
+
+# %% [markdown]
+# ## Their figures and tables, and ours
+#
+# *Talk* is [Szepannek (2025)](../book/references.bib#szepannek2025), and *paper* is
+# [Pintelas et al. (2020)](https://doi.org/10.3390/a13010017). We have only their text, so which data set each of
+# the paper's Figures 3 to 14 shows is assumed from its Table 1. `codecheck.yml` lists the same files for CODECHECK.
+
+# %% tags=["remove-input"]
+rows = []
+for item in pd.read_csv(DATA / "published" / "manifest.csv").itertuples():
+    seconds = chapters[item.page].with_suffix(".seconds").read_text("utf-8")
+    minutes = core_minutes(item.page)
+    rows.append(
+        {
+            "Theirs": f"{item.work.capitalize()}: {item.item}",
+            "Ours": f"[{item.shows}]({item.page}.py#{item.anchor})",
+            "Command": f"`greygrove build {item.page}`",
+            "Time": f"{seconds}\N{NBSP}s" + (f" ({minutes}\N{NBSP}min)" if minutes else ""),
+            "Output": f"`{item.anchor}.{'svg' if item.anchor.startswith('fig-') else 'csv'}`",
+        }
+    )
+page.text_table(
+    "tab-manifest",
+    """Output files are in `_build/html/_downloads`. The time is the page's in this build. In brackets is an
+    estimate of the core-minutes behind its records, which `--full` recomputes.""",
+    pd.DataFrame(rows),
+)
 
 # %% [markdown]
 # ## How to cite

@@ -37,7 +37,7 @@ import pathlib, pandas as pd
 from greygrove.compendium import page, quoting
 quoting.ROOT = pathlib.Path({root!r})
 page.say(f"By {{quoting.number(name)}}, or {{quoting.value(name)}}. See [it](#tab-claims).")
-page.say(quoting.finding("The gain"))
+page.say(quoting.finding("The gain") + " See [the rules](chapter.py#tab-rules).")
 row = {{part: quoting.verdict("It rises", part) for part in ("ours", "verdict")}}
 page.text_table("tab-claims", "The claims.", pd.DataFrame([row]))
 

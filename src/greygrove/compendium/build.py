@@ -78,14 +78,17 @@ def build(
     for name, executed in pages.items():
         convert = paper_page if name == "paper" else book_page
         nbformat.write(convert(executed, sources), book / f"{name}.ipynb")
-    html = _render(options, "html")
+    # A page that ended early, or ran with other parameters, may lack what others link to.
+    notes = [executed.metadata for executed in pages.values()]
+    strict = not any("cells_run" in note or note.greygrove.changes for note in notes)
+    html = _render(options, "html", strict)
     stamp = ", ".join(filter(None, [edition(root), repository(root)]))
     for name, executed in pages.items():
         text = nbformat.writes(standalone(executed, sources, stamp))
         offer(html / "_sources" / f"{name}.ipynb", text)
     finish_pages(html, root, list(pages.values()), stamp, with_pdfs=pdf)
     if browser:
-        whole = _render(options, "singlehtml") / "index.html"
+        whole = _render(options, "singlehtml", strict) / "index.html"
         print_book(browser, whole, html / "greygrove.pdf", stamp)
         if "paper" in pages:
             print_paper(browser, html / "paper.html", html / "paper.pdf", stamp)
@@ -113,11 +116,13 @@ def _remove_rendered(options: BuildOptions) -> None:
             old.unlink(missing_ok=True)
 
 
-def _render(options: BuildOptions, builder: str) -> Path:
+def _render(options: BuildOptions, builder: str, strict: bool) -> Path:
     print(f"Rendering the book as {builder}", flush=True)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     command += [str(options.folder("book")), "--path-output", str(options.folder("sphinx"))]
-    command += ["--builder", builder, "-W", "-n", "--keep-going", "--all", "-q"]
+    command += ["--builder", builder, "--all", "-q"]
+    if strict:
+        command += ["-W", "-n", "--keep-going"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise NotebookError(f"The book did not render cleanly:\n{done.stderr}")
