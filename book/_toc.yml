@@ -22,20 +22,10 @@ parts:
   - caption: Our contribution
     chapters:
       - file: better_groves
-        sections:
-          - file: synthetic_rows
       - file: how_an_outline_grows
-      - file: explore
-      - file: readability
       - file: rivals
-        sections:
-          - file: rival_methods
-      - file: misleading
-      - file: outline_search
-      - file: scorecard
-      - file: few_labels
+      - file: rival_methods
       - file: taught_outline
-      - file: performance
   - caption: In closing
     chapters:
       - file: related_work

@@ -16,3 +16,11 @@ background: ledger#why-read-a-model
 deviations: ledger#deviations-and-assumptions
 how_a_grove_grows: usual_tools#how-a-grove-grows
 greybox_assumptions: greybox_claims#what-rests-on-our-assumptions
+synthetic_rows: better_groves#synthetic-rows
+explore: how_an_outline_grows#on-boston
+outline_search: how_an_outline_grows#against-every-possible-outline
+performance: how_an_outline_grows#large-tables
+readability: rivals#how-many-models-can-be-read
+misleading: rivals#can-each-line-be-read-alone
+scorecard: taught_outline#against-the-rivals
+few_labels: taught_outline#the-design

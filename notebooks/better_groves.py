@@ -11,38 +11,36 @@
 #
 # > **Our contribution**
 # >
-# > From here on we go beyond the two works. Each ingredient below has been used before, and is credited. Ours
-# > are their combination in a grove, and the measurements.
+# > From here on we go beyond the two works. These five chapters are [exploratory](rivals.py#these-results-are-exploratory): our methods were developed on the tasks that they report.
 #
 # The talk finds its rules by boosting. Would a more careful search find better rules of the same kind? It
 # does, by a modest margin. For long lists it pays only if we also ask the model about more rows.
 #
-# Boosting is greedy. It never revisits a weight, so it spends later rules on correcting earlier
-# ones. That is harmless with a thousand steps, and wasteful with eight. A *refined* grove keeps the
-# same form, and changes four things.
+# Boosting never revisits a weight, so it spends later rules on correcting earlier
+# ones. A *refined grove* keeps the same form, and changes four things.
 #
-# 1. **Refitted weights.** A rule is worth only what it adds to those already chosen. So each is picked by its
-#    gain after all weights are refitted by least squares, as in orthogonal rule boosting
-#    ([Yang et al., 2024](../book/references.bib#yang2024)). If $r$ is what is still unexplained, $z$ marks a
+# 1. **Refitted weights.** Each rule is picked by its gain after all weights are refitted by least squares, as in orthogonal rule boosting
+#    ([Yang et al., 2024](../book/references.bib#yang2024)). If $r$ is the residual, $z$ marks a
 #    candidate's rows, and $z_\perp$ is the part of $z$ that the chosen rules cannot express, that gain is
 #    $(z^\top r)^2 / z_\perp^\top z_\perp$.
-# 2. **Swaps.** One rule is exchanged for another until no exchange helps, as fastSparse does for scorecards
-#    ([Liu et al., 2022](../book/references.bib#liu2022sparse)). For short lists, the search also tries detours by way of a slightly
-#    longer or shorter list.
-# 3. **Synthetic rows.** A model can be asked about any row, for free. TREPAN made use of that
-#    ([Craven and Shavlik, 1996](../book/references.bib#craven1996)), and MUNGE made such rows from neighbours
-#    ([Buciluă et al., 2006](../book/references.bib#bucilua2006)). We swap about half of a row's values with a near neighbour's, and
-#    fit on the model's answers too, [if a trial shows that this helps](synthetic_rows.py).
-# 4. **Two conditions**, on request. A rule may add a test under either branch of another condition,
-#    and so express an interaction. It is then longer, so we always count conditions as well.
+# 2. **Swaps.** One rule is exchanged for another until no exchange helps, as in fastSparse
+#    ([Liu et al., 2022](../book/references.bib#liu2022sparse)). Short lists are also reached by way of slightly longer or shorter ones.
+# 3. **Synthetic rows.** A model can be asked about any row, as in TREPAN
+#    ([Craven and Shavlik, 1996](../book/references.bib#craven1996)). Much like MUNGE
+#    ([Buciluă et al., 2006](../book/references.bib#bucilua2006)), we swap about half of a row's values with a near neighbour's.
+# 4. **Two conditions**, on request. A rule may add a second test, and so express an interaction.
 
 # %% tags=["parameters"]
 seed = 0
 n_repeats = 3
 
 # %%
+import matplotlib.pyplot as plt
+import seaborn as sns
+
 from greygrove.compendium import ledger, page
 from greygrove.compendium.results import results_of
+from greygrove.plots.theme import INK, colour_of
 from greygrove.studies.contrasts import Difference, across
 
 # %% tags=["experiment", "hide-input"]
@@ -67,21 +65,20 @@ from greygrove.studies.splits import TUNING_TASKS
 #
 # Here is the forest from [the replication](tradeoff.py), explained by eight refined rules. It predicts house
 # values in thousand dollars. `rm` is a tract's mean number of rooms, and `lstat` its per cent of residents of
-# lower status; [the glossary](../book/references.md) has the other columns.
+# lower status.
 
 # %% tags=["show-input"]
 split = boston_split()
 forest = RandomForestRegressor(500, max_features="sqrt", min_samples_split=4, random_state=seed)
 forest.fit(split.X, split.y)
 found = gg.explain(forest, split.X, X_test=split.X_test, sizes=[4, 8, 16], random_state=seed)
-found.grove(8)
+found[8]
 
 # %% [markdown]
 # ## The experiment
 #
-# One split proves little. So we fit a regression forest to each of many tasks (classes as 0 and 1),
-# hand it to several explainers, and score them on the held-out rows. An explainer is a function that
-# returns a row for each budget of rules; you can [add your own](../book/rerun.md#your-own-study).
+# We fit a regression forest to ten splits of Boston and to each benchmark task (classes as 0 and 1),
+# and score its copies by held-out upsilon (fidelity, as R²).
 
 # %% tags=["experiment"]
 SIZES, MAX_ROWS = [8, 16, 32], 2000
@@ -111,15 +108,8 @@ def scores(explainer: Callable, arguments: tuple) -> pd.DataFrame:
     return pd.DataFrame(explainer(*arguments))[["size", "rules", "conditions", "upsilon_test"]]
 
 
-def compare(explainers: dict[str, Callable], repeat: int, task: str) -> pd.DataFrame:
-    """Any explainers on one split of one task, without a study."""
-    arguments = one_forest(repeat, task)
-    return pd.concat(scores(one, arguments).assign(method=name) for name, one in explainers.items())
-
-
 # %% [markdown]
-# Equal rules merge, so the published grove gets every step that it can take within the budget. Each
-# refined variant adds one ingredient to the one before.
+# Equal rules merge, so the published grove gets every step that it can take within the length.
 
 
 # %% tags=["experiment"]
@@ -163,25 +153,24 @@ study = Study(
     unsteady="size > 8 or method == 'two conditions'",  # rounding can decide between equal rules
 )
 
-# %% [markdown]
-# On ten splits of Boston, this is the mean held-out upsilon with its standard deviation.
-
 # %% tags=["show-input"]
 live = study.only(BASELINE, "swaps", "refined grove").compute(repeat=0, task="diabetes")
 rows = results_of(study, live=live)
 on_boston, on_tasks = rows[rows.task == "Boston"], rows[rows.task != "Boston"]
 
 # %%
-STEPS = [BASELINE, "refitted weights", "swaps", "refined grove", "two conditions"]
-spread = on_boston.groupby(["method", "size"])["upsilon_test"].agg(
+spread = on_boston.groupby(["method", "size"], sort=False)["upsilon_test"].agg(
     lambda u: f"{u.mean():.3f} ± {u.std():.3f}"
 )
-page.table(spread.unstack().loc[[STEPS[0], *STEPS[3:]]].rename(columns="{} rules".format))
+page.folded(
+    "Upsilon on Boston: mean and standard deviation",
+    spread.unstack().rename(columns="{} rules".format),
+)
 
 # %% [markdown]
 # ## On the benchmark tasks
 #
-# The measure is the **unexplained share**, one minus upsilon, *relative to the published grove* on the
+# The table gives the **unexplained share**, one minus upsilon, relative to the published grove's on the
 # same split: 0.5 means half as much left unexplained. Ratios are averaged geometrically.
 
 
@@ -199,70 +188,133 @@ def geometric_means(
     return rows.pivot_table("ratio", index, columns, aggfunc=stats.gmean, sort=False)
 
 
-# %% tags=["show-input"]
-ratios = with_ratios(on_tasks)
-
 # %%
+ratios = with_ratios(on_tasks)
 n_tasks = ratios.groupby("tasks")["task"].nunique()
-ours = ratios[ratios.method.isin([*STEPS[1:], "published grove, synthetic rows"])]
-table = geometric_means(ours, columns=["tasks", "size"]).sort_index(axis=1, ascending=[False, True])
-page.say(f"""
-Every setting of the method was chosen on {n_tasks["tuning"]} *tuning* tasks, with other splits than
-these. The {n_tasks["other"]} *other* tasks played no part in that. Each task has at most
-{MAX_ROWS:,} rows and {n_repeats} splits. From the second line on,
-each line adds one ingredient to the line above.
-""")
-page.folded("The tuning tasks", pd.DataFrame({"task": sorted(TUNING_TASKS)}))
-labels = {
+other = geometric_means(ratios.query("tasks == 'other'"))
+LABELS = {
+    "refitted weights": "refitted weights",
     "swaps": "+ swaps",
     "refined grove": "+ synthetic rows (the default)",
     "two conditions": "+ two conditions",
-    "published grove, synthetic rows": "control: boosting on synthetic rows",
+    "published grove, synthetic rows": "published grove, synthetic rows",
+    "CART": "CART",
 }
-page.table(
-    table.rename(index=labels).set_axis([f"{tasks}, {size}" for tasks, size in table], axis=1)
+page.table(other.loc[list(LABELS)].rename(index=LABELS, columns="{} rules".format))
+page.folded(
+    "The same on the tuning tasks",
+    geometric_means(ratios.query("tasks == 'tuning'")).rename(columns="{} rules".format),
 )
+page.folded("The tuning tasks", pd.DataFrame({"task": sorted(TUNING_TASKS)}))
 
 # %%
-other, longest = table["other"], table["other"].columns[-1]
-per_task = geometric_means(ratios.query("size == 16"), "task", "method")
-losses = per_task.index[per_task["refined grove"] > 1]
+longest = other[SIZES[-1]]
+per_task = geometric_means(ratios.query("size == 16 and tasks == 'other'"), "task", "method")
 logs = ratios.query("tasks == 'other'").eval("left = log(1 - upsilon_test)")
 logs = logs.pivot_table("left", "task", ["method", "size"])
-refined, pairs = (
-    Difference(*np.exp(across(logs[one] - logs[BASELINE, 16])))
-    for one in (("refined grove", 16), ("two conditions", 8))
+refined, equal_rows, pairs = (
+    Difference(*np.exp(across(logs[one] - logs[rival, 16])))
+    for one, rival in (
+        (("refined grove", 16), BASELINE),
+        (("refined grove", 16), "published grove, synthetic rows"),
+        (("two conditions", 8), BASELINE),
+    )
 )
 ledger.headline(
     "Better groves",
-    f"""On {n_tasks["other"]} tasks that they were not tuned on, 16 refined rules leave {refined:.2f}
-    times as much of a forest unexplained as 16 published ones. Eight rules of two conditions, which
-    are as long, leave {pairs:.2f} times as much.""",
+    f"""Sixteen refined rules leave {page.number("refined over published grove, equal rows", equal_rows, ".2f")} times as much of a forest
+    unexplained as 16 published ones that also get synthetic rows, and {page.number("refined over published grove", refined, ".2f")} times
+    as much as those without.""",
 )
 ledger.supports(
-    "It does, by a modest margin", ledger.below(refined.high, 1), ledger.above(refined.mean, 0.5)
+    "It does, by a modest margin",
+    ledger.below([refined.high, equal_rows.high], 1),
+    ledger.above(refined.mean, 0.5),
 )
 ledger.supports(
     "For long lists it pays only if we also ask the model about more rows",
-    ledger.above(other[longest]["swaps"], 0.95),
-    ledger.below(other[longest]["refined grove"], 0.95),
+    ledger.above(longest["swaps"], 0.95),
+    ledger.below(longest["refined grove"], 0.95),
 )
 page.say(f"""
-The brackets are 95% intervals across tasks. The ingredients do different work. With 8 rules, refitting alone gives
-{other[8]["refitted weights"]:.2f} on the other tasks. With {longest} rules and real rows only, the
-sharper search gives {other[longest]["swaps"]:.2f}: it fits the training rows better, and that does
-not carry over. Synthetic rows are what make it pay. They help boosting too
-({other[longest]["published grove, synthetic rows"]:.2f}), but less than they help the refined grove
-({other[longest]["refined grove"]:.2f}). If you have only a vector of predictions and few rows, check
-long refined groves on held-out rows. At 16 rules, the default loses to the published grove on
-{len(losses)} of {len(per_task)} tasks ({page.listing(losses)}).
+The brackets are 95% intervals across the {n_tasks["other"]} tasks outside the {n_tasks["tuning"]} *tuning tasks*, on which the settings were chosen.
+The refined grove loses to the published one on {(per_task["refined grove"] > 1).sum()} of them. Eight rules of two conditions, which are as long, leave {pairs:.2f} times
+as much as the published grove. If you have only a vector of predictions and few rows, check long refined groves on held-out rows.
 """)
+
+# %% [markdown]
+# ## Synthetic rows
+#
+# Where columns move together, a mixed row can be impossible, and a model's answer for it wild. Linear models suffer most, since
+# nothing bounds them. So `explain` [tries the synthetic rows first](../book/rules.md#synthetic-rows), and keeps all, a tenth or
+# none. [The figure](#fig-synthetic) sets that default against real rows alone. It gains for a forest, makes next to no difference for a linear model, and seldom loses much.
+
+# %% tags=["experiment", "hide-input"]
+from sklearn.linear_model import LinearRegression
+
+
+def linear_model(repeat: int, task: str) -> pd.DataFrame:
+    X, y, _ = task_data(task)
+    rows = np.random.default_rng(seed + repeat).permutation(len(X))[:MAX_ROWS]
+    split = Holdout.of(X, y, rows, len(rows) * 3 // 4)
+    model = make_pipeline(ToNumbers(), LinearRegression()).fit(split.X, split.y)
+    options = {"X_test": split.X_test, "sizes": SIZES, "random_state": seed + repeat}
+    default = gg.explain(model, split.X, **options)
+    real = gg.explain(model, split.X, n_synthetic=0, **options)
+    return pd.DataFrame(
+        {
+            "size": SIZES,
+            "kept": default.n_synthetic,
+            "default": default.tradeoff["upsilon_test"],
+            "real rows": real.tradeoff["upsilon_test"],
+        }
+    )
+
+
+cells = grid(repeat=range(n_repeats), task=TASKS)
+on_linear = Study("synthetic_rows", linear_model, cells, unsteady="size > 8")
+
+# %%
+MAX_LOSS = 0.05
+linear = results_of(on_linear, live=on_linear.compute(repeat=0, task="diabetes"))
+forests = on_tasks.pivot_table("upsilon_test", ["repeat", "task", "size"], "method").reset_index()
+forests = forests.rename(columns={"refined grove": "default", "swaps": "real rows"})
+both = pd.concat([forests.assign(model="forest"), linear.assign(model="linear")], ignore_index=True)
+both["gain"] = both["default"] - both["real rows"]
+
+# %%
+_, ax = plt.subplots(figsize=(5.5, 2.2))
+shown = both.assign(gain=both["gain"].clip(-0.2, 0.3))
+sns.boxplot(shown, x="gain", y="model", color=colour_of("refined grove"), fliersize=3, ax=ax)
+ax.axvline(0, color=INK, lw=0.8)
+ax.axvline(-MAX_LOSS, color=colour_of("control"), linestyle="--")
+ax.set(xlabel="held-out upsilon gained", ylabel="", xlim=(-0.22, 0.32))
+page.figure(
+    "fig-synthetic",
+    """The gain from synthetic rows, over all tasks, splits and lengths. Points beyond the axis are
+    drawn at its end.""",
+    alt="Two box plots. The forest's lies right of zero, and the linear model's at zero.",
+)
+
+# %%
+losses, mean_gain = both[both["gain"] < -MAX_LOSS], both.groupby("model")["gain"].mean()
+ledger.supports(
+    "gains for a forest, makes next to no difference for a linear model",
+    ledger.above(mean_gain["forest"], 0),
+    ledger.within(mean_gain["linear"], MAX_LOSS / 10),
+)
+ledger.supports("seldom loses much", ledger.below(len(losses) / len(both), 0.05))
+page.say(
+    f"Our aim was never to lose more than {MAX_LOSS} (dashed). {len(losses)} of {len(both)} groves miss it."
+)
+if len(losses):
+    page.folded("The misses", losses[["model", "task", "repeat", "size", "real rows", "default"]])
 
 # %% [markdown]
 # ## How far from the optimum?
 #
 # For up to three rules on Boston's training rows, every combination of cuts can be tried. The table
-# gives training upsilon, without synthetic rows, for the talk's forest and for ours.
+# gives training upsilon, without synthetic rows, for the talk's forest (ranger) and for ours.
 
 # %% tags=["experiment", "hide-input"]
 MIN_NORM = 1e-6  # below this, a column depends on those already chosen
@@ -302,7 +354,7 @@ def best_possible(X: np.ndarray, y: np.ndarray, size: int, min_leaf: int = 10) -
     return best_gain(centred.T @ centred, centred.T @ y, size) / (y.var() * len(y))
 
 
-# %% tags=["experiment"]
+# %% tags=["experiment", "hide-input"]
 def boston_output(forest: str, size: int) -> tuple[pd.DataFrame, np.ndarray, int]:
     split = boston_split()
     if forest == "ranger":
@@ -357,35 +409,7 @@ ledger.claim(
 )
 
 # %% [markdown]
-# ## Saying when no short explanation exists
-#
-# A list of rules always looks like an answer. So, given held-out rows, an explanation also
-# estimates what *any* sum of one-feature effects could reach, tries two conditions, and says what
-# would help. Here is a model that is a pure interaction, and then Boston's forest.
-
-
-# %% tags=["show-input"]
-def crossed(X: pd.DataFrame) -> pd.Series:
-    return (X["rm"] > 6.2) ^ (X["lon"] > -71.05)
-
-
-print(*gg.explain(crossed, split.X, X_test=split.X_test, sizes=[4, 8]).findings(), sep="\n")
-
-# %% tags=["show-input"]
-print(*found.findings(), sep="\n")
-
-# %% [markdown]
-# Two more checks guard against reading too much into a grove: an interval for its upsilon, and how
-# often each rule comes back when the rows are resampled. A rule that seldom recurs is one of several
-# that would do equally well.
-
-# %%
-page.table(found.intervals())
-page.table(found.stability(8, n_resamples=20), recurs=".0%")
-
-# %% [markdown]
 # ## Limits
 #
-# Every black box here is a forest, which is itself made of steps and so suits rules. The baseline is the talk's
-# method alone: [a later chapter](rivals.py) brings in other models and other explainers. And a better search
-# cannot mend what rules are unable to say, which is why we turn to [outlines](how_an_outline_grows.py).
+# Every black box but the linear one is a forest, which is itself made of steps and so suits rules. [Other explainers](rivals.py) do far better than any
+# grove, since no search can make a step follow a slope. Synthetic rows stay near real ones, and say nothing of a model far from the data.

@@ -33,7 +33,7 @@ def findings(*pages: str) -> None:
     page.say("\n".join(f"- **[{f['topic']}]({f['page']}.py).** {f['text']}" for f in found))
 
 
-scores = load_experiment("readability").scores_of(rows).drop("linear", level="learner")
+scores = load_experiment("rivals").scores_of(rows).drop("linear", level="learner")
 ledger.supports(
     "A good deal of many models, and all of few",
     ledger.above((scores["outline", 8] >= goal).mean(), 1 / 3),
@@ -85,7 +85,7 @@ findings("greybox_claims")
 # *unexplained share*. [The glossary](../book/references.md) has the other terms.
 
 # %% tags=["remove-input"]
-findings("readability", "rivals", "misleading", "taught_outline")
+findings("rivals", "taught_outline")
 
 # %% [markdown]
 # ## What to use when

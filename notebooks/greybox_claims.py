@@ -652,4 +652,4 @@ ledger.supports(
 #
 # Six data sets say little about a method. A count of cases has no interval, since the cases share their rows, and it weighs a slight win like a large one.
 # We chose the margin of 2 points, and another could change the verdicts on *similar*, *nearly* and *considerable*. No variant changes the learners themselves.
-# [The study of few labels](few_labels.py#the-papers-claims-on-more-data) has many more data sets.
+# [The study of few labels](taught_outline.py#the-papers-claims-on-more-data) has many more data sets.

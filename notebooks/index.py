@@ -63,7 +63,7 @@ forest's predictions.
 rows = quoting.rows_shown("readability")
 if rows is None:
     page.stop("The study of readability has no results, so this page draws no conclusion.")
-scores = load_experiment("readability").scores_of(rows).drop("linear", level="learner")
+scores = load_experiment("rivals").scores_of(rows).drop("linear", level="learner")
 shares = 100 * (scores >= goal).mean()
 _, ax = plt.subplots(figsize=(6, 3.4))
 for method, name, label in (

@@ -9,15 +9,12 @@
 # %% [markdown]
 # # How each rival is run
 #
-# [The comparison of explainers](rivals.py) is only as fair as its treatment of the rivals. This page
-# is that treatment, in full. It has no results of its own.
+# Is [the comparison of explainers](rivals.py) fair to the rivals? Each gets the outline's rows and link, and more
+# choice among variants than the outline has. This page is their code, and has no results of its own.
 #
-# Every method gets a `Problem`: the same rows with the model's output for each, and rows to be scored
-# on. It returns a curve, with one point for each size. A point has two costs. `conditions` counts the
-# tests that a reader has to read. `numbers` counts the intercept, weights, cuts and knots. MARS and the
-# outline are counted by one rule, fixed before we measured: a knot that recurs counts once, one at the very end of
-# its column does not count, and a set of levels counts one for each level after the first. The trees and groves
-# count each cut and level.
+# Every method gets a `Problem`: rows with the model's output, and rows to be scored
+# on. It yields its `Parts` for each size, with two measures of length. `conditions` counts its lines: the splits, terms or tests.
+# `numbers` counts the intercept, weights, cuts, knots and levels.
 
 # %% tags=["parameters"]
 largest = 32
@@ -29,8 +26,7 @@ largest = 32
 # probability, each is fitted twice: to the probability, and to its log-odds. It hands back its *parts*,
 # such as a tree's leaves, and their weights are then refitted for the squared error of the probability,
 # which is what we score. Of all those variants, and of the method's own settings, each size keeps the
-# best on the training rows. That is more choice than an outline gets, which has one fit with its
-# defaults. `upsilon_plain` is the score without any link.
+# best upsilon (fidelity, as R²) on the training rows. An outline has one fit, with its defaults.
 
 # %% tags=["experiment"]
 import subprocess
@@ -140,7 +136,7 @@ def as_numbers(problem: Problem) -> np.ndarray:
 #
 # CART grows its best leaf first. FIGS ([Tan et al., 2025](../book/references.bib#tan2025)) grows a
 # sum of trees, and comes from the imodels package ([Singh et al., 2021](https://doi.org/10.21105/joss.03192)). A split
-# counts as one condition however deep it is, just as a nested line of an outline does.
+# counts as one line however deep it is, just as a nested line of an outline does.
 
 
 # %% tags=["experiment"]
@@ -219,7 +215,7 @@ def rulefit(problem: Problem, y: np.ndarray) -> Iterator[Parts]:
 #
 # MARS ([Friedman, 1991](../book/references.bib#friedman1991)) sums products of hinges. We call R's earth
 # package, with up to three hinges to a product, and prune from three lengths. A whole product counts as
-# *one* condition, and a knot that recurs as one number. Both counts favour it.
+# *one* line, and a knot that recurs as one number. Both counts favour it.
 
 # %% tags=["experiment"]
 EARTH = """
@@ -260,7 +256,7 @@ def mars(problem: Problem, y: np.ndarray) -> Iterator[Parts]:
 #
 # An explainable boosting machine ([Nori et al., 2019](../book/references.bib#nori2019)) is a sum of
 # step functions, normally with hundreds of cuts. We rank the columns by one of those, and then fit small
-# ones to the best columns, with one, two or four cuts each, and with or without one pair of columns.
+# ones to the best columns, with one, two or four cuts each, and with or without one pair of columns. This is no verdict on a full one.
 
 
 # %% tags=["experiment"]

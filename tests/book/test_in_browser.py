@@ -20,7 +20,7 @@ INSPECT = """() => ({
     .filter(i => i.alt.length < 15 || !i.closest('figure')?.querySelector('figcaption')).length,
   rawMaths: [...document.querySelectorAll('.math')].filter(m => !m.querySelector('.katex')).length,
   withoutDownloads: document.querySelectorAll('article :is(figure, table)').length
-    - document.querySelectorAll('article .downloads, .grove-slider table').length,
+    - document.querySelectorAll('article .downloads').length,
   overturned: document.querySelectorAll('.admonition.overturned').length,
   badMaths: document.querySelectorAll('.katex-error').length,
   rawMarkup: document.querySelector('article').innerText
@@ -114,62 +114,6 @@ def test_in_jupyterlab_overturned_words_are_marked_until_the_output_goes(blank_t
 def test_maths_is_rendered(tab):
     tab.goto((HTML / "usual_tools.html").as_uri())
     assert tab.locator(".katex-display").count() == 3
-
-
-def cells_of(slider, column):
-    return slider.locator(f"tbody tr > :nth-child({column})").all_inner_texts()
-
-
-def test_the_slider_works_by_keyboard_and_by_name(tab):
-    tab.goto((HTML / "explore.html").as_uri())
-    slider = tab.locator(".grove-slider")
-    assert "With 8 lines, the outline" in slider.get_by_role("status").inner_text()
-    slider.get_by_role("radio", name="outline").focus()
-    for key in ("ArrowLeft", "Tab", "ArrowRight"):
-        tab.keyboard.press(key)
-    assert "With 10 rules, the refined grove" in slider.get_by_role("status").inner_text()
-    size = slider.get_by_role("slider", name="Size", exact=True)
-    assert size.get_attribute("aria-valuetext") == "at most 10 rules"
-    tab.keyboard.press("Home")
-    assert "With 1 rule, " in slider.get_by_role("status").inner_text()
-    before = cells_of(slider, 3)
-    for key in ("Tab", "Home"):
-        tab.keyboard.press(key)
-    assert cells_of(slider, 3) != before
-    assert slider.get_by_role("slider", name="Tract to follow", exact=True).input_value() == "0"
-    tab.emulate_media(media="print")
-    assert not slider.is_visible()
-    assert tab.locator("#fig-slider img").is_visible()
-
-
-@pytest.mark.parametrize("method", ["published grove", "refined grove", "outline"])
-def test_a_tract_adds_up_line_by_line(tab, method):
-    tab.goto((HTML / "explore.html").as_uri())
-    slider = tab.locator(".grove-slider")
-    slider.get_by_role("radio", name=method).check()
-    skipped = []
-    for tract in ("0", "50", "100"):
-        slider.get_by_role("slider", name="Tract").fill(tract)
-        *adds, total = (float(text) for text in cells_of(slider, 4) if text != "skipped")
-        assert sum(adds) == pytest.approx(total, abs=0.05)
-        assert f"gives {total:.2f}" in slider.get_by_role("status").inner_text()
-        skipped += slider.locator("tbody tr", has_text="skipped").all_inner_texts()
-    assert all(re.search(r"if .+:", line) for line in skipped)
-    assert bool(skipped) == bool(re.search(r"if .+:", slider.locator("tbody").inner_text()))
-    assert "if not:" not in slider.inner_text()
-
-
-def test_the_slider_and_its_table_agree_after_back(tab):
-    tab.goto((HTML / "explore.html").as_uri())
-    slider = tab.locator(".grove-slider")
-    slider.get_by_role("radio", name="refined grove").check()
-    slider.get_by_role("slider", name="Size").fill("2")
-    lines = cells_of(slider, 1)
-    tab.goto((HTML / "cite.html").as_uri())
-    tab.go_back()
-    slider.get_by_text("With 3 rules, the refined grove").wait_for(timeout=5000)
-    assert slider.get_by_role("slider", name="Size").input_value() == "2"
-    assert cells_of(slider, 1) == lines
 
 
 class Links(HTMLParser):

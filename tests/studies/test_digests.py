@@ -1,6 +1,7 @@
 import linecache
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -128,3 +129,13 @@ print(pickle.dumps(expit))
 def test_a_ufunc_is_known_by_its_library_and_not_by_the_notebook():
     pickled = subprocess.check_output([sys.executable, "-c", AS_IN_A_KERNEL], text=True)
     assert "scipy.special" in pickled
+
+
+@pytest.mark.parametrize("is_passed_on", [False, True])
+def test_a_loaded_chapter_counts_by_the_names_that_are_read_from_it(is_passed_on):
+    def digest_with(**names):
+        chapter = SimpleNamespace(**names)
+        return exact_digest((lambda: vars(chapter)) if is_passed_on else (lambda: chapter.seed))
+
+    assert digest_with(seed=0, other=0) != digest_with(seed=1, other=0)
+    assert (digest_with(seed=0, other=0) != digest_with(seed=0, other=1)) == is_passed_on

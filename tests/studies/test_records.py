@@ -355,9 +355,7 @@ def test_a_group_names_every_study_of_its_chapters():
     declared = declared_studies()
     group = {name for name, (_, groups) in declared.items() if "greybox" in groups}
     domains = {"education", "finance", "medicine"}
-    assert group == {n for n, (path, _) in declared.items() if path.stem in domains} | {
-        "scorecards"
-    }
+    assert group == {n for n, (path, _) in declared.items() if path.stem in domains}
 
 
 def test_each_record_has_a_study():

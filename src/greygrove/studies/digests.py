@@ -16,6 +16,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -23,6 +24,7 @@ from typing import Any
 NOT_INSTALLED = "not installed"
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 _PACKAGE = Path(__file__).parents[1]
+_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 _WITHOUT_EFFECT = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
 
 
@@ -125,10 +127,12 @@ class _Description:
         used = {name: function.__globals__[name] for name in loaded & function.__globals__.keys()}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             used[name] = cell.cell_contents
-        attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
+        attributes = {step.argval for step in steps if step.opname in _ATTRIBUTE_LOADS}
         for name, module in list(used.items()):
             if isinstance(module, ModuleType) and _is_experiment(module.__name__):
                 used |= {f"{name}.{a}": vars(module)[a] for a in attributes & vars(module).keys()}
+            elif isinstance(module, SimpleNamespace) and _only_reads_from(name, steps):
+                used[name] = {a: vars(module)[a] for a in sorted(attributes & vars(module).keys())}
         body = _syntax(code) if self.portable else self.of(code)
         return [body, self.of([function.__defaults__, function.__kwdefaults__]), self._named(used)]
 
@@ -176,6 +180,12 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _instructions(constant)
+
+
+def _only_reads_from(name: str, steps: list[dis.Instruction]) -> bool:
+    """Whether a name stands only before a dot, as a loaded chapter's does."""
+    uses = (after for step, after in pairwise(steps) if step.argval == name)
+    return all(after.opname in _ATTRIBUTE_LOADS for after in uses)
 
 
 def _has_source(member: Any) -> bool:

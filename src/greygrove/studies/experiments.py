@@ -37,7 +37,8 @@ def load_experiment(notebook: str | Path, /, **parameters: Any) -> SimpleNamespa
         a study that is neither recorded nor saved. Loading never computes one.
     """
     *_, names = _after_each_cell(notebook, parameters)
-    return SimpleNamespace(**names)
+    # This may travel to a study's workers, and Jupyter's builtins cannot be pickled.
+    return SimpleNamespace(**{name: names[name] for name in names if name != "__builtins__"})
 
 
 def declared_studies() -> dict[str, tuple[Path, list[str]]]:
