@@ -24,6 +24,7 @@ from greygrove.frames import (
     composed,
     find,
     is_counted,
+    places_of,
     shown_decimals,
     take_columns,
 )
@@ -214,6 +215,12 @@ class Schema:
         )
         return cls(tuple(columns), named)
 
+    @classmethod
+    def quietly_of(cls, X: Table, repeats: np.ndarray | None = None) -> "Schema":
+        """The same without warnings, since a fit has told of odd columns already."""
+        with warnings.catch_warnings(action="ignore"):
+            return cls.of(X, repeats=repeats)
+
     @property
     def names(self) -> list[str]:
         """The columns' names; ``x0``, ``x1`` and so on for an array."""
@@ -255,23 +262,20 @@ class Schema:
             return {column: column.position for column in wanted}
         asked = [names[column.position] for column in wanted]
         found, counts = find(asked, given), Counter(given)
-        if unclear := [
-            name
-            for name, at in zip(asked, found, strict=True)
-            if at is None or counts[given[at]] > 1
-        ]:
+        places = {name: at for name, at in zip(asked, found, strict=True) if at is not None}
+        if unclear := [n for n in asked if n not in places or counts[given[places[n]]] > 1]:
             raise ValueError(
                 f"X must have each of these columns once, but {unclear} are missing or repeated: "
                 f"{asked}. Got {given}."
             )
-        return {column: at for column, at in zip(wanted, found, strict=True) if at is not None}
+        return {column: places[names[column.position]] for column in wanted}
 
     def in_order(self, X: Table) -> Table:
         """``X`` for a function that reads by position: the training columns, then any others."""
         given = column_names(X)
         if given is None or (names := self._names_among(given)) is None:
             return X
-        places = [at for at in find(names, given) if at is not None]
+        places = places_of(names, given)
         places += sorted(set(range(len(given))) - set(places))
         return X if places == sorted(places) else take_columns(X, places)
 
@@ -286,11 +290,8 @@ class Schema:
         """
         tests = list(tests)
         columns = [replace(c, levels=(), pooled=c.kind == "categorical") for c in self.columns]
-        named = {
-            test: _named_codes(test)
-            for test in tests
-            if getattr(test, "operator", "") in ("in", "not in")
-        }
+        on_levels = [test for test in tests if getattr(test, "operator", "") in ("in", "not in")]
+        named = {test: _named_codes(test) for test in on_levels}
         for test in tests:
             if test in named or getattr(test, "cut", None) is not None:
                 columns[test.column.position] = test.column
@@ -324,9 +325,8 @@ class Schema:
         in_place = all(
             c.kind == "numeric" and not c.is_narrow and at == c.position for c, at in places.items()
         )
-        has_all = (
-            table.shape[1] == sum(c.kind != "identifier" for c in self.columns) == len(self.columns)
-        )
+        has_all = table.shape[1] == len(self.columns)
+        has_all &= all(column.kind != "identifier" for column in self.columns)
         if in_place and has_all and (table.dtypes == np.float64).all():
             return table.to_numpy()
         values = np.zeros((len(table), len(self.columns)), order="F")
@@ -397,10 +397,8 @@ def _has_zone(values: pd.Series) -> np.ndarray:
 
 def _factorize(values: pd.Series) -> tuple[np.ndarray, list[Level]]:
     if values.dtype == object:  # may hold anything, hashable or not
-        values = pd.Series(
-            [None if gap else as_level(v) for v, gap in zip(values, values.isna(), strict=True)],
-            dtype=object,
-        )
+        cells = [None if gap else as_level(v) for v, gap in zip(values, values.isna(), strict=True)]
+        values = pd.Series(cells, dtype=object)
     codes, seen = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
     return codes, [as_level(level) for level in seen]
 

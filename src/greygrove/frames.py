@@ -146,6 +146,11 @@ def find(
     return [exact[item] if item in exact else alike.get(plain(item)) for item in wanted]
 
 
+def places_of(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
+    """Where those of the wanted names are that are there."""
+    return [place for place in find(wanted, among) if place is not None]
+
+
 def _foreign(X: Any) -> Any:
     """The narwhals view of a table that is neither pandas nor an array; else None."""
     if isinstance(X, pd.DataFrame | pd.Series | np.ndarray | list | tuple):

@@ -207,9 +207,13 @@ class Line:
             value = step.choice_sql(writer, value, writer.literal(0))
         return value
 
+    def text(self, word: Callable[[Any], str]) -> str:
+        """With each test put as ``word`` puts it."""
+        above = " and ".join(map(word, self.under))
+        return f"{word(self.test)}, if {above}" if above else word(self.test)
+
     def __str__(self) -> str:
-        above = " and ".join(step.wording for step in self.under)
-        return f"{self.test.wording}, if {above}" if above else self.test.wording
+        return self.text(lambda test: test.wording)
 
 
 # A product of tests, with a weight for each truth. Line documents what both kinds offer.

@@ -3,14 +3,13 @@
 import os
 
 from greygrove.fitted.base import BaseGrove
-from greygrove.fitted.storage import Stored, read_json
+from greygrove.fitted.storage import read_json
 from greygrove.groves.classifier import GroveClassifier
 from greygrove.groves.regressor import GroveRegressor
 from greygrove.outlines.classifier import OutlineClassifier
 from greygrove.outlines.regressor import OutlineRegressor
 
 _KINDS = (GroveRegressor, GroveClassifier, OutlineRegressor, OutlineClassifier)
-_ESTIMATORS = {kind.__name__: kind for kind in _KINDS}
 
 
 def from_json(source: str | bytes | os.PathLike[str]) -> BaseGrove:
@@ -18,10 +17,4 @@ def from_json(source: str | bytes | os.PathLike[str]) -> BaseGrove:
 
     A file that is damaged, is no grove or outline, or has a newer format raises a ``ValueError``.
     """
-    return read_json(source, _estimator)
-
-
-def _estimator(stored: Stored) -> BaseGrove:
-    grove = _ESTIMATORS[stored.estimator](**stored.parameters)
-    grove.form_ = stored.form
-    return grove
+    return read_json(source, {kind.__name__: kind for kind in _KINDS})

@@ -59,11 +59,7 @@ def upsilon(model_output: Vector, explanation_output: Vector) -> float:
     One minus the mean squared difference between the two, over the variance of the model's
     output on the same rows. 1 is a perfect copy, 0 is as good as the mean, and worse is negative.
     For a constant model it is undefined: NaN, with a warning.
-
-    Parameters
-    ----------
-    model_output, explanation_output
-        One number a row, for the same rows. Or a column for each class, whose squares add up.
+    Each output is one number a row, or a column for each class, whose squares add up.
 
     Examples
     --------
@@ -117,3 +113,17 @@ def negligible_gain(
 def unit_of(y: np.ndarray) -> float:
     """A power of two near the largest value. Dividing by it is exact, and keeps squares finite."""
     return float(np.ldexp(0.5, np.frexp(max(y.max(), -y.min()))[1]))
+
+
+def squared_errors(predicted: np.ndarray, output: np.ndarray) -> np.ndarray:
+    """Each row's squared error, in a unit that cannot overflow."""
+    errors = (predicted - output) / unit_of(output)
+    return np.square(errors).reshape(len(output), -1).sum(axis=1)
+
+
+def spread_of(output: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The same for the mean output."""
+    if is_constant(output):
+        return np.zeros(len(output))
+    unit = unit_of(output)
+    return squared_errors(np.average(output / unit, axis=0, weights=weights) * unit, output)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
+from types import SimpleNamespace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,6 +23,7 @@ from greygrove.frames import (
     find,
     is_counted,
     own_copy,
+    places_of,
     take_columns,
     take_rows,
 )
@@ -150,11 +152,6 @@ def as_estimator(model: Model) -> Model:
 
 
 @dataclass(frozen=True)
-class _Regressor:
-    predict: Callable[[Table], np.ndarray]
-
-
-@dataclass(frozen=True)
 class _Classifier:
     classes_: np.ndarray
     predict_proba: Callable[[Table], np.ndarray]
@@ -172,18 +169,13 @@ def _xgboost(booster: Estimator) -> Estimator:
     learner = json.loads(booster.save_config())["learner"]
     objective, shape = learner["objective"]["name"], learner["learner_model_param"]
     # After early stopping a Booster keeps the later trees, which XGBoost's estimators skip.
-    best, is_linear = (
-        booster.attr("best_iteration"),
-        learner["gradient_booster"]["name"] == "gblinear",
-    )
-    rounds = (
-        0,
-        0 if best is None or is_linear else min(int(best) + 1, booster.num_boosted_rounds()),
-    )
+    best, n_rounds = booster.attr("best_iteration"), 0  # 0 stands for all
+    if best is not None and learner["gradient_booster"]["name"] != "gblinear":
+        n_rounds = min(int(best) + 1, booster.num_boosted_rounds())
 
     def predict(rows: Table, **options: bool) -> np.ndarray:
         matrix = DMatrix(rows, enable_categorical=True)
-        return booster.predict(matrix, iteration_range=rounds, **options)
+        return booster.predict(matrix, iteration_range=(0, n_rounds), **options)
 
     margin = partial(predict, output_margin=True)
     if objective.startswith("multi:"):
@@ -192,7 +184,7 @@ def _xgboost(booster: Estimator) -> Estimator:
     if "logi" in objective and int(shape.get("num_target", 1)) == 1:
         chance = predict if objective.endswith("logistic") else lambda rows: expit(margin(rows))
         return _Classifier(np.arange(2), chance, margin)
-    return _Regressor(predict)
+    return SimpleNamespace(predict=predict)
 
 
 def _lightgbm(booster: Estimator) -> Estimator:
@@ -214,7 +206,7 @@ def _catboost(model: Estimator) -> Estimator:
     loss = settings.get("loss_function", {}).get("type")
     classes = np.arange(2) if loss == "CrossEntropy" else np.asarray(model.classes_)
     if not len(classes) or loss in ("MultiLogloss", "MultiCrossEntropy"):  # or an output a label
-        return _Regressor(predict)
+        return SimpleNamespace(predict=predict)
     chance = partial(predict, prediction_type="Probability")
     return _Classifier(classes, chance, partial(predict, prediction_type="RawFormulaVal"))
 
@@ -336,6 +328,11 @@ def call(function: Callable[[Table], Vector], rows: Table) -> Vector:
         raise
 
 
+def can_be_asked(model: Model) -> bool:
+    """Whether it is a model, and not a vector of outputs."""
+    return callable(model) or hasattr(model, "predict") or hasattr(model, "classes_")
+
+
 def class_position(classes: Vector, target_class: Label) -> int:
     """Where ``target_class`` is among ``classes``; by default the second of two."""
     choices = np.asarray(classes).tolist()
@@ -373,7 +370,7 @@ def _ordered_like(X: Table, other: Table) -> Table:
     names, given = column_names(X), column_names(other)
     if names is None or given is None or names == given:
         return other
-    places = [at for at in find(names, given) if at is not None]
+    places = places_of(names, given)
     if 0 < len(places) < len(names):
         raise ValueError(f"X_test must have the columns of X: {names}. Got {given}.")
     return take_columns(other, places) if places else other

@@ -1,6 +1,5 @@
 """What a copy leaves out of a model: by column, by protected group, and against true outcomes."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,22 +12,28 @@ from tqdm import tqdm
 import greygrove
 from greygrove._checks import each_warning_once
 from greygrove._display import html_table, printable, text_table
+from greygrove._engine.training import checked_weights
 from greygrove._types import Estimator, Label, Model, Seed, Table, Vector
-from greygrove.columns import Schema, as_level
+from greygrove.columns import Schema
 from greygrove.fitted.form import Form, column_named
 from greygrove.fitted.migrations import target_of
-from greygrove.fitted.segments import quantile_cuts
+from greygrove.fitted.segments import protected_groups
 from greygrove.fitted.target import Target
-from greygrove.frames import as_frame, as_vector, column_names, find, take_cells, take_columns
+from greygrove.frames import (
+    as_frame,
+    as_vector,
+    column_names,
+    places_of,
+    take_cells,
+    take_columns,
+)
 from greygrove.metrics import finite_vector, unit_of
-from greygrove.models import in_model_order
-from greygrove.rules import TRUE, Rule
+from greygrove.models import can_be_asked, in_model_order
 from greygrove.synthetic import own_random_state
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MIN_GROUP, MAX_GROUPS, MAX_UNBANDED = 10, 20, 12
 NEGLIGIBLE_SHARE = 0.001
 _SHOWN_FEATURES = 12
 Output = Callable[[Table], np.ndarray]
@@ -105,13 +110,15 @@ def audit(
     [15.0, -15.0]
     """
     target, trained_on, ask_copy = _read_copy(outline, model)
-    with warnings.catch_warnings(action="ignore"):  # odd columns were told of in the fit
-        schema = Schema.of(X)
-    labels = _protected_columns(protected, X, schema)
+    schema = Schema.quietly_of(X)
     rows, weights = rows_in_random_order(X, schema, sample_weight, random_state)
+    labels = {name: x.iloc[rows] for name, x in _protected_columns(protected, X, schema).items()}
     theirs, ask_model = _ask(target, trained_on, model, X)
     ours = ask_copy(X)
-    skill = None if y is None else _skill(target, outline, y, theirs, ours, rows, weights)
+    skill = None
+    if y is not None:
+        outcomes = _outcomes(y, len(theirs), target, outline)[rows]
+        skill = _skill(target, outcomes, theirs[rows], ours[rows], weights)
     decided = None
     if target.output is not None or threshold is not None:
         decided = [target.decide(output, threshold)[rows] for output in (theirs, ours)]
@@ -146,7 +153,7 @@ def audit(
         for name, decision in zip(("model_rate", "copy_rate"), decided, strict=True):
             means[name] = np.eye(len(target.classes))[decision] if theirs.ndim == 2 else decision
     classes = target.classes if theirs.ndim == 2 else ()
-    groups = _groups(labels, changes, means, rows, weights, classes)
+    groups = _groups(labels, changes, means, weights, classes)
     if ask_model is None:
         groups[["adds", "low", "high"]] = np.nan
     decisions = None if decided is None else decision_shares(decided, weights, len(target.classes))
@@ -197,31 +204,14 @@ class Audit:
 
     def summary(self) -> list[str]:
         """The findings as sentences of plain text."""
-        if not self.n_calls:
-            found = ["The model's outputs alone cannot show which columns it uses."]
-        elif left_out := self.left_out:
-            shares = self.features["model"]
-            named = ", ".join(f"{name} ({shares[name]:.1%})" for name in left_out[:_SHOWN_FEATURES])
-            if len(left_out) > _SHOWN_FEATURES:
-                named += f" and {len(left_out) - _SHOWN_FEATURES} more"
-            found = [
-                f"The copy leaves out these columns, by share of the model's variance: {named}."
-            ]
-        else:
-            found = [
-                "No column that the copy leaves out clearly carries over "
-                f"{NEGLIGIBLE_SHARE:.1%} of the model's variance."
-            ]
+        found = [self._finding_on_columns()]
         for name, adds in self.groups["adds"].dropna().groupby("feature", sort=False):
-            if adds.any():
-                found.append(
-                    f"The model uses the protected column {name}, which itself adds from "
-                    f"{adds.min():+.3g} to {adds.max():+.3g} to a group's mean."
-                )
-            else:
-                found.append(
-                    f"The model does not use {name}, but other columns may stand in for it."
-                )
+            found.append(
+                f"The model uses the protected column {name}, which itself adds from "
+                f"{adds.min():+.3g} to {adds.max():+.3g} to a group's mean."
+                if adds.any()
+                else f"The model does not use {name}, but other columns may stand in for it."
+            )
         if self.decisions is not None:
             found.append(
                 "The copy decides as the model does for {agreement:.1%} of the rows, and a "
@@ -237,6 +227,18 @@ class Audit:
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw features, groups and skill, and return the first panel. ``ax`` gets only that."""
         return greygrove.plots.fidelity.plot_audit(self, ax)
+
+    def _finding_on_columns(self) -> str:
+        if not self.n_calls:
+            return "The model's outputs alone cannot show which columns it uses."
+        if not (left_out := self.left_out):
+            limit = f"{NEGLIGIBLE_SHARE:.1%} of the model's variance"
+            return f"No column that the copy leaves out clearly carries over {limit}."
+        shares = self.features["model"]
+        named = ", ".join(f"{name} ({shares[name]:.1%})" for name in left_out[:_SHOWN_FEATURES])
+        if len(left_out) > _SHOWN_FEATURES:
+            named += f" and {len(left_out) - _SHOWN_FEATURES} more"
+        return f"The copy leaves out these columns, by share of the model's variance: {named}."
 
     def _tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         shown = self.ranked_features()
@@ -260,11 +262,6 @@ class Audit:
         findings = html_table(pd.DataFrame({"Findings": self.summary()}))
         tables = (f"<p><b>{title}</b></p>{html_table(table)}" for title, table in self._tables())
         return findings + "".join(tables)
-
-
-def can_be_asked(model: Model) -> bool:
-    """Whether it is a model, and not a vector of outputs."""
-    return callable(model) or hasattr(model, "predict") or hasattr(model, "classes_")
 
 
 def _read_copy(copy: Estimator, model: Model) -> tuple[Target, list[str], Output]:
@@ -296,7 +293,7 @@ def _ask(
     if not can_be_asked(model):
         return target.output_of(model, X), None
     names = column_names(X) or []
-    trained = [place for place in find(trained_on, names) if place is not None]
+    trained = places_of(trained_on, names)
     others = [place for place in range(len(names)) if place not in trained]
 
     def reading(places: list[int]) -> Output:
@@ -325,39 +322,20 @@ def _protected_columns(protected: Any, X: Table, schema: Schema) -> dict[str, pd
     return {column.name: as_vector(table.iloc[:, column.position]) for column in columns}
 
 
-def _groups_of(name: str, labels: pd.Series) -> dict[str, np.ndarray]:
-    """Each group's rows. Small ones are pooled, and left out if the pool is small too."""
-    with warnings.catch_warnings(action="ignore"):
-        (column,) = Schema.of(labels.to_frame(name)).columns
-    if (column.kind == "numeric" or column.is_date) and labels.nunique() > MAX_UNBANDED:
-        x = column.encode(labels)
-        bands = Rule.bands(column, quantile_cuts(column, x, 4).tolist())
-        groups = {str(band): band.truth(x[:, None]) == TRUE for band in bands}
-    else:
-        codes, levels = pd.factorize(labels, sort=True)
-        largest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:MAX_GROUPS]
-        groups = {str(as_level(levels[code])): codes == code for code in np.sort(largest)}
-    groups["(blank)"] = labels.isna().to_numpy()
-    groups = {group: rows for group, rows in groups.items() if rows.sum() >= MIN_GROUP}
-    others = ~np.any([np.zeros(len(labels), bool), *groups.values()], axis=0)
-    return groups | {"(others)": others} if others.sum() >= MIN_GROUP else groups
-
-
 def _groups(
     protected: dict[str, pd.Series],
     changes: dict[str, np.ndarray],
     outputs: dict[str, np.ndarray],
-    rows: np.ndarray,
     weights: np.ndarray,
     classes: tuple[Label, ...],
 ) -> pd.DataFrame:
     """The table of groups. With ``classes``, each group has a row for each."""
-    outputs = {name: output.reshape(len(rows), -1) for name, output in outputs.items()}
+    outputs = {name: output.reshape(len(weights), -1) for name, output in outputs.items()}
     table = []
     for name, labels in protected.items():
         change = changes.get(name, np.zeros((1, *outputs["model"].shape)))
         partners = with_partners(weights, len(change))
-        for group, members in _groups_of(name, labels.iloc[rows]).items():
+        for group, members in protected_groups(labels, name):
             pairs = members * weights * partners
             for place, label in enumerate(classes or [None]):
                 found = {"feature": name, "group": group, "class": label, "rows": members.sum()}
@@ -385,25 +363,22 @@ def decision_shares(decided: list[np.ndarray], weights: np.ndarray, n_classes: i
     return pd.Series(found)
 
 
+def _outcomes(y: Vector, n_rows: int, target: Target, copy: Estimator) -> pd.Series:
+    if np.shape(y := as_vector(y)) not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"X has {n_rows:,} rows, but y has shape {np.shape(y)}.")
+    outcomes = pd.Series(np.asarray(y, dtype=object).ravel())
+    marks_unlabelled = hasattr(copy, "white_box_") and -1 not in target.classes
+    return outcomes.mask(outcomes.isin([-1, "-1"])) if marks_unlabelled else outcomes
+
+
 def _skill(
-    target: Target,
-    copy: Estimator,
-    y: Vector,
-    theirs: np.ndarray,
-    ours: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
+    target: Target, outcomes: pd.Series, theirs: np.ndarray, ours: np.ndarray, weights: np.ndarray
 ) -> pd.Series:
     """R² on the rows that have an outcome; of probabilities, that is the Brier skill."""
-    if np.shape(y := as_vector(y)) not in ((len(theirs),), (len(theirs), 1)):
-        raise ValueError(f"X has {len(theirs):,} rows, but y has shape {np.shape(y)}.")
     if target.output == "decision":
         raise ValueError("A decision score has no skill. Explain a probability, or give no y.")
-    outcomes = pd.Series(np.asarray(y, dtype=object).ravel()[rows])
-    if hasattr(copy, "white_box_") and -1 not in target.classes:
-        outcomes = outcomes.mask(outcomes.isin([-1, "-1"]))
     known = outcomes.notna().to_numpy()
-    outcomes, rows, weights = outcomes[known], rows[known], weights[known]
+    outcomes, theirs, ours, weights = outcomes[known], theirs[known], ours[known], weights[known]
     if outcomes.nunique() < 2:
         raise ValueError("Skill needs at least two different outcomes in y.")
     if target.output is None:
@@ -422,7 +397,7 @@ def _skill(
     mean = np.average(truth, axis=0, weights=weights)
     model, copied, constant = (
         weights * np.square((truth - guess) / unit_of(truth)).sum(axis=1)
-        for guess in (theirs[rows].reshape(truth.shape), ours[rows].reshape(truth.shape), mean)
+        for guess in (theirs.reshape(truth.shape), ours.reshape(truth.shape), mean)
     )
     skills = {"model": 1 - model.sum() / constant.sum(), "copy": 1 - copied.sum() / constant.sum()}
     return pd.Series(skills | _interval("lost", *ratio_of_sums(copied - model, constant)))
@@ -435,9 +410,7 @@ def rows_in_random_order(
     values = schema.encode(X)[:, np.argsort(schema.names)]
     weights = np.ones(len(values))
     if sample_weight is not None:
-        weights = finite_vector(as_vector(sample_weight), "sample_weight", len(values))
-    if (weights < 0).any():
-        raise ValueError("sample_weight must not be negative.")
+        weights = checked_weights(sample_weight, len(values))
     rows = np.argsort(pd.util.hash_pandas_object(pd.DataFrame(values), index=False), kind="stable")
     rows = np.asarray(rows)[weights[rows] > 0]
     if weights.sum() <= MAX_REPEATED and not (weights % 1).any():

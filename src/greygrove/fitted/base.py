@@ -131,11 +131,6 @@ class BaseGrove(EditMixin, PointsMixin, ReasonsMixin, RecourseMixin, ReportMixin
             that is right in the first three, and fails in MySQL and Spark.
         target_class
             The class whose score or probability to give; by default the second of two.
-
-        Raises
-        ------
-        ValueError
-            If the class or the dialect is unknown, or none is named for times that need one.
         """
         form = Form.of(self)
         place = class_position(self.classes_, target_class) if form.target.takes_labels else 0
@@ -201,21 +196,9 @@ class ClassScores(ClassifierMixin, BaseGrove):
     _max_classes: ClassVar[int]
 
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
-        """Fit to class labels.
-
-        Parameters
-        ----------
-        X
-            A pandas, polars or Arrow table, or an array.
-        y
-            One label a row.
-        sample_weight
-            A weight for each row. A whole one is the same as repeating the row.
-        """
-        classes, probabilities = one_hot(y, self._max_classes, _MAX_PROBABILITIES)
-        return self.fit_probabilities(
-            X, probabilities, classes=classes, sample_weight=sample_weight
-        )
+        """Fit to one class label a row. A whole ``sample_weight`` repeats its row."""
+        classes, shares = one_hot(y, self._max_classes, _MAX_PROBABILITIES)
+        return self.fit_probabilities(X, shares, classes=classes, sample_weight=sample_weight)
 
     def fit_probabilities(
         self,
@@ -230,12 +213,8 @@ class ClassScores(ClassifierMixin, BaseGrove):
 
         Parameters
         ----------
-        X
-            A pandas, polars or Arrow table, or an array.
-        probabilities
-            Rows by classes. Each row adds up to 1.
-        classes
-            The label of each column.
+        probabilities, classes
+            Rows by classes, in which each row adds up to 1; and the label of each column.
         synthetic
             A pair of made-up rows and their probabilities. They teach like the real rows, but
             do not count towards cuts, leaf sizes or support.
@@ -274,14 +253,8 @@ class Regressor(RegressorMixin, BaseGrove):
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
         """Find the list for ``y``, usually a model's output on ``X``.
 
-        Parameters
-        ----------
-        X
-            A pandas, polars or Arrow table, or an array.
-        y
-            One finite number a row; for an outline with the softmax, a probability for each class.
-        sample_weight
-            A weight for each row. A whole one is the same as repeating the row.
+        It has one finite number a row; for an outline with the softmax, a probability for each
+        class. A whole ``sample_weight`` repeats its row.
         """
         self._check_settings(self.size)
         outputs, target = self._outputs(y)

@@ -9,8 +9,8 @@ import pandas as pd
 from greygrove._display import effect_texts
 from greygrove.columns import Column
 from greygrove.fitted import printing
-from greygrove.fitted.audit import MIN_GROUP
 from greygrove.fitted.form import Form
+from greygrove.fitted.segments import MIN_GROUP
 from greygrove.lines import Term, breakpoints_of
 from greygrove.rules import FALSE, cell_text, level_text
 
@@ -48,8 +48,7 @@ class Manual(NamedTuple):
 
 def manual(form: Form) -> Manual:
     """For a grove, a scorecard or an outline."""
-    tests = [test for term in form.terms for test in term.tests]
-    row = made_up_row(form, tests)
+    row = made_up_row(form, form.tests)
     values, rules = row[None], printing.for_reading(form)
     first = rules.iloc[0, 0]
     steps = {
@@ -57,18 +56,13 @@ def manual(form: Form) -> Manual:
         "the row has": ["", *(_cells(term, row) for term in form.terms), ""],
         "so it is": ["", *(term.answer(row) for term in form.terms), ""],
     }
-    parts = np.vstack(
-        [
-            form.intercept.reshape(1, -1),
-            form.contributions(values).reshape(-1, form.intercept.size),
-            form.total(values).reshape(1, -1),
-        ]
-    )
+    parts = np.concatenate([[form.intercept], *form.contributions(values), form.total(values)])
+    parts = parts.reshape(len(parts), -1)
     for name, adds in zip([f"[{o}]" for o in form.class_names] or ["adds"], parts.T, strict=True):
         steps[name] = effect_texts(adds, sign=True, scale=form.scale)
     (predicted,) = form.predict(values)
     result = f"So the {form.kind} gives {_output_text(form, predicted)}."
-    table = features(form, tests)
+    table = features(form, form.tests)
     return Manual(form.kind, instructions(form), rules, table, pd.DataFrame(steps), result)
 
 
@@ -103,10 +97,8 @@ def _output_text(form: Form, output: np.ndarray) -> str:
     scale = form.scale if form.link.is_linear else None
     texts = effect_texts(output, scale=1 if form.link.total_is_log_odds else scale)
     if output.ndim:
-        listed = (
-            f"{text} for {name!r}" for text, name in zip(texts, form.target.classes, strict=True)
-        )
-        return f"the probabilities {', '.join(listed)}"
+        pairs = zip(texts, form.target.classes, strict=True)
+        return "the probabilities " + ", ".join(f"{text} for {name!r}" for text, name in pairs)
     return f"{texts[0]} as {form.target.text}"
 
 

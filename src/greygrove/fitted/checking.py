@@ -1,7 +1,6 @@
 """How faithful an explanation is on any rows, and how those differ from the rows of training."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from greygrove._display import listed
 from greygrove._engine.training import as_rows, checked_weights
 from greygrove._types import Estimator, Label, Model, Table, Vector
 from greygrove.columns import Column, Schema, as_level, expecting_new_levels
 from greygrove.fitted.audit import decision_shares
 from greygrove.fitted.form import Form
 from greygrove.fitted.marginals import marginals_of, stability_index
-from greygrove.fitted.segments import quantile_cuts, worst_rules
-from greygrove.frames import as_frame, as_vector, column_names, count_rows, find
-from greygrove.metrics import is_constant, unit_of
-from greygrove.rules import TRUE, Rule
+from greygrove.fitted.segments import SMALL, Segments, segments_by, worst_segments
+from greygrove.frames import as_frame, column_names, places_of
+from greygrove.metrics import spread_of, squared_errors, unit_of
 
-SMALL = 30
-_FEW_VALUES, _MAX_SEGMENTS = 12, 1000
 # Values out of range are reported from this share of the rows, plus what chance gives ten times.
 _MIN_OUT_OF_RANGE = 0.01
 
@@ -94,12 +91,11 @@ def check(
     values, output = form.encode(X), form.output_of(model, X)
     predicted, weights = form.predict(values), repeats_of(sample_weight, len(values))
     if by is None:
-        with warnings.catch_warnings(action="ignore"):  # the fit has told of odd columns already
-            # So that a new level, or a column of no rule, can be the cause.
-            schema = Schema.of(X, repeats=weights)
-        segments = worst_segments(schema.columns, schema.encode(X), output, predicted, weights)
+        schema = Schema.quietly_of(X, weights)  # a new level or an unread column may be the cause
+        errors = squared_errors(predicted, output)
+        segments = worst_segments(schema.columns, schema.encode(X), errors, weights)
     else:
-        segments = segments_by(by, X, form, weights)
+        segments = segments_by(by, X, form.schema, weights)
     table = scores(form, output, predicted, segments, threshold, weights)
     table.attrs = shifts(form, X, weights, reference)
     for sentence in shift_sentences(table.attrs):
@@ -137,7 +133,8 @@ def edit_cost(
     output = old.output_of(model, X)
     weights = repeats_of(sample_weight, len(output))
     first, second = (form.predict(form.encode(X)) for form in (old, new))
-    spread, (was, now) = _spread(output, weights), (_squares(p, output) for p in (first, second))
+    was, now = squared_errors(first, output), squared_errors(second, output)
+    spread = spread_of(output, weights)
     cost, margin = _ratio(now - was, spread, weights)
     before_edit = 1 - _ratio(was, spread, weights)[0]
     found = {"before": before_edit, "after": before_edit - cost, "cost": cost}
@@ -152,13 +149,12 @@ def scores(
     form: Form,
     output: np.ndarray,
     predicted: np.ndarray,
-    segments: Iterable[tuple[str, np.ndarray]],
+    segments: Segments,
     threshold: float | None,
-    weights: np.ndarray | None = None,
+    weights: np.ndarray,
 ) -> pd.DataFrame:
-    """The table of :func:`check`, for segments given by name and rows."""
-    weights, target = np.ones(len(output)) if weights is None else weights, form.target
-    table, names = [], []
+    """The table of :func:`check`."""
+    target, table, names = form.target, [], []
     for name, is_member in [("all", np.ones(len(output), bool)), *segments]:
         rows = is_member & (weights > 0)
         if not rows.any():
@@ -175,25 +171,10 @@ def scores(
         if target.output is not None or threshold is not None:
             decided = [target.decide(one, threshold) for one in (theirs, ours)]
             found |= _agreement(decided, repeats, len(target.classes))
-        found["rmse"] = np.sqrt(np.average(_squares(ours, theirs), weights=repeats)) * unit
+        found["rmse"] = np.sqrt(np.average(squared_errors(ours, theirs), weights=repeats)) * unit
         table.append(found | {"small": found["rows"] < SMALL})
         names.append(name)
     return pd.DataFrame(table, pd.Index(names, name="segment"))
-
-
-def worst_segments(
-    columns: Sequence[Column],
-    values: np.ndarray,
-    output: np.ndarray,
-    predicted: np.ndarray,
-    weights: np.ndarray | None = None,
-) -> list[tuple[str, np.ndarray]]:
-    """Short rules on these columns for the rows with the largest errors, each with its rows."""
-    weights = np.ones(len(output)) if weights is None else weights
-    rows = weights > 0
-    errors = _squares(predicted, output)
-    rules = worst_rules(columns, values[rows], errors[rows], weights[rows], SMALL)
-    return [(str(rule), rule.truth(values) == TRUE) for rule in rules]
 
 
 def repeats_of(sample_weight: Vector | None, n_rows: int) -> np.ndarray:
@@ -201,20 +182,6 @@ def repeats_of(sample_weight: Vector | None, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     return as_rows(checked_weights(sample_weight, n_rows))
-
-
-def _squares(predicted: np.ndarray, output: np.ndarray) -> np.ndarray:
-    """Each row's squared error, in a unit that cannot overflow."""
-    errors = (predicted - output) / unit_of(output)
-    return np.square(errors).reshape(len(output), -1).sum(axis=1)
-
-
-def _spread(output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The same for the mean output."""
-    if is_constant(output):
-        return np.zeros(len(output))
-    unit = unit_of(output)
-    return _squares(np.average(output / unit, axis=0, weights=weights) * unit, output)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -231,7 +198,7 @@ def _ratio(top: np.ndarray, bottom: np.ndarray, weights: np.ndarray) -> tuple[fl
 
 def _upsilon(output: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> dict[str, float]:
     """The interval is taken for the logarithm of the unexplained share, which is less skewed."""
-    share, margin = _ratio(_squares(predicted, output), _spread(output, weights), weights)
+    share, margin = _ratio(squared_errors(predicted, output), spread_of(output, weights), weights)
     factor = np.exp(margin / share) if share else 1.0
     return {"upsilon": 1 - share, "low": 1 - share * factor, "high": 1 - share / factor}
 
@@ -243,49 +210,6 @@ def _agreement(decided: list[np.ndarray], weights: np.ndarray, n_classes: int) -
     margin = np.sqrt(widening * max(share * (1 - share), 0) + widening**2 / 4)
     low, high = (np.array([-margin, margin]) + share + widening / 2) / (1 + widening)
     return {"agreement": share, "agreement_low": low, "agreement_high": high} | found
-
-
-def segments_by(by: Any, X: Table, form: Form, weights: np.ndarray) -> list[tuple[str, np.ndarray]]:
-    """The segments that the argument ``by`` of :func:`check` asks for."""
-    table, names = as_frame(X), column_names(X) or form.schema.names
-    listed = [by] if np.ndim(by := as_vector(by)) == 0 else by
-    places = (
-        find([str(name) for name in listed], names) if isinstance(listed, list | tuple) else [None]
-    )
-    if None not in places:
-        return [
-            one for at in places for one in _segments(table.iloc[:, at], names[at or 0], weights)
-        ]
-    if np.ndim(by) != 1 or len(by) != count_rows(X):
-        raise ValueError(
-            f"by must be one or more of the columns {names}, or a label for each of the "
-            f"{len(table):,} rows."
-        )
-    return list(_segments(pd.Series(by), getattr(by, "name", None), weights))
-
-
-def _segments(
-    labels: pd.Series, name: Label, weights: np.ndarray
-) -> Iterator[tuple[str, np.ndarray]]:
-    labels = as_vector(labels)
-    with warnings.catch_warnings(action="ignore"):
-        (column,) = Schema.of(labels.to_frame(str(name or "value"))).columns
-    if (column.kind == "numeric" or column.is_date) and labels.nunique() > _FEW_VALUES:
-        x = column.encode(labels)
-        for rule in Rule.bands(column, quantile_cuts(column, x, 4, weights).tolist()):
-            yield str(rule), rule.truth(x[:, None]) == TRUE
-    else:
-        codes, levels = pd.factorize(labels, sort=True)
-        if len(levels) > _MAX_SEGMENTS:
-            raise ValueError(
-                f"by gives {len(levels):,} segments, and at most {_MAX_SEGMENTS:,} are taken."
-            )
-        yield from (
-            (str(level) if name is None else f"{name} = {level}", codes == i)
-            for i, level in enumerate(levels)
-        )
-    if labels.hasnans:
-        yield f"{name} is missing" if name is not None else "missing", labels.isna().to_numpy()
 
 
 @expecting_new_levels()
@@ -329,19 +253,19 @@ def shift_sentences(found: dict[str, dict[str, Any]]) -> list[str]:
     """What :func:`shifts` found, in words."""
     sentences = []
     if drift := found.get("drift"):
-        listed = ", ".join(f"{name!r} ({index:.2f})" for name, index in drift.items())
+        names = listed(drift, map("{:.2f}".format, drift.values()))
         sentences.append(
-            f"These columns have drifted, by the stability index in brackets: {listed}."
+            f"These columns have drifted, by the stability index in brackets: {names}."
         )
-    if out_of_range := found.get("out_of_range"):
-        listed = ", ".join(f"{name!r} ({share:.0%})" for name, share in out_of_range.items())
-        sentences.append(f"Some rows lie outside the range of training: {listed}.")
+    if outside := found.get("out_of_range"):
+        names = listed(outside, map("{:.0%}".format, outside.values()))
+        sentences.append(f"Some rows lie outside the range of training: {names}.")
     if new_levels := found.get("new_levels"):
-        listed = "; ".join(
+        names = "; ".join(
             f"{name!r} has {levels[:5]}{' and more' if len(levels) > 5 else ''}"
             for name, levels in new_levels.items()
         )
-        sentences.append(f"Training never saw some levels: {listed}.")
+        sentences.append(f"Training never saw some levels: {names}.")
     return sentences
 
 
@@ -350,7 +274,7 @@ def _present(form: Form, *tables: Table | None) -> list[Column]:
     for table in tables:
         names = None if table is None else column_names(table)
         if form.schema.named and names is not None:
-            columns = [column for column in columns if find([column.name], names) != [None]]
+            columns = [column for column in columns if places_of([column.name], names)]
     return columns
 
 

@@ -43,11 +43,6 @@ class EditMixin(FormMixin):
         *rules
             Each a rule's text, its place in ``rules_``, or a feature: that drops every rule which
             reads it, and keeps it out of a later search by :meth:`refit`.
-
-        Raises
-        ------
-        ValueError
-            If one is neither a rule nor a feature.
         """
         form = Form.of(self)
         places, features = chosen(form, rules)
@@ -65,11 +60,6 @@ class EditMixin(FormMixin):
         weight
             What it adds where it is true; with three or more classes, one for each. A rule that
             is there already gains this much.
-
-        Raises
-        ------
-        ValueError
-            If the text is not a rule on the training columns, or the rule would break ``monotone``.
         """
         form = Form.of(self)
         weights = np.zeros((3, *form.intercept.shape))
@@ -94,11 +84,6 @@ class EditMixin(FormMixin):
             The name of a column.
         old, new
             Numbers, dates or ordered levels, as the rules print them.
-
-        Raises
-        ------
-        ValueError
-            If the feature has no such cut, or a slope would end before it starts.
         """
         form = Form.of(self)
         column = form.column(feature)
@@ -127,11 +112,6 @@ class EditMixin(FormMixin):
         cut_digits
             Cuts and knots then get this many significant digits, and those in dates whole days.
             A slope that would vanish keeps its knots.
-
-        Raises
-        ------
-        ValueError
-            If either is not a whole number.
         """
         form = Form.of(self)
         if decimals is None:

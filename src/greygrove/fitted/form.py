@@ -1,6 +1,5 @@
 """The one model type: a fitted grove, scorecard or outline. Estimators are shells around it."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -14,8 +13,8 @@ from greygrove.columns import MAX_LEVELS, Column, Level, Schema
 from greygrove.fitted import migrations
 from greygrove.fitted.marginals import N_TYPICAL, Marginal, OneHot
 from greygrove.fitted.target import Target
-from greygrove.frames import find
-from greygrove.lines import Slope, Term, Test, breakpoints_of
+from greygrove.frames import places_of
+from greygrove.lines import Line, Slope, Term, Test, breakpoints_of
 from greygrove.links import IDENTITY, Link
 
 
@@ -64,9 +63,14 @@ class Form:
         return "scorecard" if self.target.takes_labels else "grove"
 
     @property
+    def tests(self) -> list[Test]:
+        """All that the terms ask, in their order."""
+        return [test for term in self.terms for test in term.tests]
+
+    @property
     def columns(self) -> list[Column]:
         """The columns that the terms read, in the order of the terms."""
-        return list(dict.fromkeys(test.column for term in self.terms for test in term.tests))
+        return list(dict.fromkeys(test.column for test in self.tests))
 
     @property
     def class_names(self) -> list[str]:
@@ -94,7 +98,7 @@ class Form:
 
     def for_others(self) -> Self:
         """The same function, with only the levels that its terms need. Levels may be names."""
-        schema, moved = self.schema.cut_down(test for term in self.terms for test in term.tests)
+        schema, moved = self.schema.cut_down(self.tests)
         marginals = dict(self.marginals)
         for column in schema.columns:
             marginal = marginals.pop(column.name, None) if column.has_levels else None
@@ -104,15 +108,10 @@ class Form:
 
     def with_levels_of(self, X: Table) -> Self:
         """The same function, which knows again those levels of ``X`` that it was stored without."""
-        lacking = [column for column in self.schema.columns if self.lacks_levels(column)]
-        if not lacking:
-            return self
-        with warnings.catch_warnings(action="ignore"):  # the fit has told of odd columns already
-            seen = {column.name: column for column in Schema.of(X).columns}
-        form = self
-        for column in lacking:
-            if column.name in seen:
-                form = form.with_levels(column, seen[column.name].levels)
+        form, lacking = self, {c.name: c for c in self.schema.columns if self.lacks_levels(c)}
+        for seen in Schema.quietly_of(X).columns if lacking else ():
+            if seen.name in lacking:
+                form = form.with_levels(lacking[seen.name], seen.levels)
         return form
 
     def lacks_levels(self, column: Column) -> bool:
@@ -125,9 +124,8 @@ class Form:
 
     def with_levels(self, column: Column, levels: Iterable[Level]) -> Self:
         """With more levels after those of a column that lacks some. All codes stay valid."""
-        longer = replace(
-            column, levels=tuple(dict.fromkeys([*column.levels, *levels]))[:MAX_LEVELS]
-        )
+        levels = tuple(dict.fromkeys([*column.levels, *levels]))
+        longer = replace(column, levels=levels[:MAX_LEVELS])
         columns = tuple(longer if old == column else old for old in self.schema.columns)
         schema = replace(self.schema, columns=columns)
         return self._on(schema, lambda test: replace(test, column=columns[test.column.position]))
@@ -144,7 +142,7 @@ class Form:
 
     def tests_on(self, column: Column) -> list[Test]:
         """All that the terms ask about one column."""
-        return [test for term in self.terms for test in term.tests if test.column == column]
+        return [test for test in self.tests if test.column == column]
 
     def column(self, name: Label) -> Column:
         """The column of this name, or an error that lists the names."""
@@ -246,9 +244,8 @@ class FormMixin:
 def column_named(schema: Schema, name: Label) -> Column:
     """A column by its name; in a table without names, also by its number."""
     spellings = [str(name)] if schema.named else [str(name), f"x{name}"]
-    for place in find(spellings, schema.names):
-        if place is not None:
-            return schema.columns[place]
+    if places := places_of(spellings, schema.names):
+        return schema.columns[places[0]]
     raise ValueError(f"There is no feature {name!r}. Features: {schema.names}.")
 
 
@@ -282,8 +279,4 @@ def term_texts(form: Form) -> list[str]:
         is_usual = test.share(blank) == with_usual_blank(form, test).share(blank)
         return test.wording if is_usual or not form.marginals else str(test)
 
-    def line_text(line: Term) -> str:
-        own, above = text(line.tests[-1]), " and ".join(map(text, line.under))
-        return f"{own}, if {above}" if above else own
-
-    return [line_text(term) if form.is_outline else str(term) for term in form.terms]
+    return [term.text(text) if isinstance(term, Line) else str(term) for term in form.terms]

@@ -22,19 +22,12 @@ class WeightedRules:
 
 def saved_content(content: dict[str, Any], version: int) -> dict[str, Any]:
     """A saved list in the current format."""
-    if version < 3:
-        link = content.get("link")
-        target = target_of(content["classes"], content.get("explains"))
-        content = content | {
-            "is_outline": link is not None,
-            "link": _link(link, target).name,
-            "explains": None,
-            "decision": {},
-            "marginals": {},
-        }
-        if target.output and not target.takes_labels:
-            content["explains"] = {"class": target.classes[1], "output": target.output}
-    return content
+    if version >= 3:
+        return content
+    link, target = content.get("link"), target_of(content["classes"], content.get("explains"))
+    explains = {"class": target.classes[-1], "output": target.output} if target.output else None
+    changed = {"is_outline": link is not None, "link": _link(link, target).name}
+    return content | changed | {"explains": explains, "decision": {}, "marginals": {}}
 
 
 def estimator_state(state: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:

@@ -93,27 +93,19 @@ class PointsCard:
     def rounding_cost(self, X: Table, *, threshold: float | None = None) -> pd.Series:
         """What bands and whole points changed on these rows.
 
-        Returns
-        -------
-        Series
-            The ``mean_error`` and ``largest_error`` in points, the card's ``upsilon`` against the
-            rules that it came from, and the share of ``decisions_changed`` at ``threshold``.
+        That is the ``mean_error`` and ``largest_error`` in points, the card's ``upsilon`` against
+        the rules that it came from, and the share of ``decisions_changed`` at ``threshold``.
         """
         form, scores = self._form, self.score(X)
         exact = form.total(form.encode(X))
         errors = np.abs(scores - self._offset - self._factor * exact)
-        before, after = (
-            form.link.inverse(t) for t in (exact, (scores - self._offset) / self._factor)
-        )
-        cost = {
-            "mean_error": errors.mean(),
-            "largest_error": errors.max(),
-            "upsilon": upsilon(before, after),
-        }
+        before = form.link.inverse(exact)
+        after = form.link.inverse((scores - self._offset) / self._factor)
+        cost = {"mean_error": errors.mean(), "largest_error": errors.max()}
+        cost["upsilon"] = upsilon(before, after)
         if form.target.output is not None or threshold is not None:
-            cost["decisions_changed"] = np.mean(
-                form.target.decide(before, threshold) != form.target.decide(after, threshold)
-            )
+            old, new = (form.target.decide(output, threshold) for output in (before, after))
+            cost["decisions_changed"] = np.mean(old != new)
         return pd.Series(cost)
 
     def to_csv(self, path: str | Path | None = None) -> str:
@@ -310,12 +302,9 @@ def groups_of(form: Form, count: int) -> Iterator[Group]:
             yield _group(form, column, under, branches[under], count)
     for rule, weights in pairs:
         false, undecided, true = (round(weights[truth]) for truth in (FALSE, UNDECIDED, TRUE))
-        failures = [Band(str(c.negated()), (c.negated(),), false) for c in rule.conditions]
-        listed = [
-            Band(str(rule), rule.conditions, true),
-            *failures,
-            Band("anything else", (), undecided),
-        ]
+        listed = [Band(str(rule), rule.conditions, true)]
+        listed += [Band(str(c.negated()), (c.negated(),), false) for c in rule.conditions]
+        listed.append(Band("anything else", (), undecided))
         names = " and ".join(c.column.name for c in rule.conditions)
         yield Group(names, (), listed, np.abs(weights - weights.round()).max())
 

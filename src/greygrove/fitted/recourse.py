@@ -18,7 +18,7 @@ from greygrove.fitted.form import Form, FormMixin
 from greygrove.fitted.marginals import one_hots
 from greygrove.fitted.moves import Move, Options, one_hot_moves
 from greygrove.frames import as_frame, column_names
-from greygrove.models import class_position
+from greygrove.models import can_be_asked, class_position
 
 MAX_CALLS, MAX_ROWS_PER_CALL = 100, 10_000
 _MAX_CALLS_PER_SEARCH = 30
@@ -99,11 +99,6 @@ class RecourseMixin(FormMixin):
         max_changes
             The most features to change. One-hot columns change together, and count as one.
 
-        Raises
-        ------
-        ValueError
-            If a feature or class is unknown, or the decision is ``target_class`` already.
-
         Notes
         -----
         It tries all changes of one feature, then of two, and past 10,000 combinations adds to the
@@ -122,7 +117,7 @@ class RecourseMixin(FormMixin):
         if max_changes is None:
             max_changes = len(form.schema.columns)
         max_changes = whole_number(max_changes, "max_changes")
-        if model is not None and not (callable(model) or hasattr(model, "predict")):
+        if model is not None and not can_be_asked(model):
             raise ValueError("Recourse needs a model to call, not a vector of its outputs.")
         case = _Case(form, row, reference, model, threshold)
         form, classes = case.form, form.target.classes
@@ -200,9 +195,8 @@ class _Case:
         alone = {column.position: options for column, options in self.options.items()}
         for group in self._one_hots:
             flags = [alone.pop(at) for at in group.positions if at in alone]
-            yield from one_hot_moves(
-                flags, group.is_complete and len(flags) == len(group.positions)
-            )
+            is_complete = group.is_complete and len(flags) == len(group.positions)
+            yield from one_hot_moves(flags, is_complete)
         for options in (one for one in alone.values() if one.column not in frozen):
             if options.any_value_matters and options.reference is None and not self.form.marginals:
                 raise ValueError(
@@ -376,9 +370,8 @@ def _as(cells: pd.Series, dtype: object) -> pd.Series:
     plain = cells.infer_objects()
     if isinstance(dtype, pd.CategoricalDtype):
         new = pd.Index(plain.dropna().unique()).difference(dtype.categories)
-        return cells.astype(
-            pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if len(new) else dtype
-        )
+        wider = pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered) if len(new) else dtype
+        return cells.astype(wider)
     with suppress(TypeError, ValueError, OverflowError):
         typed = cells.astype(dtype)
         is_kept = typed.dtype.kind == "f" or (typed.dropna().astype(object) == cells.dropna()).all()
@@ -411,15 +404,12 @@ def _in_library_of(like: Table, rows: pd.DataFrame, named: bool) -> Table:
     native = nw.from_native(like, eager_only=True, pass_through=True)
     if isinstance(like, pd.DataFrame) or not isinstance(native, nw.DataFrame):
         return rows if named else rows.to_numpy()
-    table = nw.from_arrow(
-        pa.Table.from_pandas(rows, preserve_index=False), backend=native.implementation
-    )
+    arrow = pa.Table.from_pandas(rows, preserve_index=False)
+    table = nw.from_arrow(arrow, backend=native.implementation)
     for name, kind in native.schema.items():
-        if name in table.columns and not (
-            kind.is_integer() and rows[name].dtype.kind == "f" and rows[name].mod(1).any()
-        ):
-            column = (
-                table[name].cast(nw.String) if kind in (nw.Enum, nw.Categorical) else table[name]
-            )
+        if name not in table.columns:
+            continue
+        column = table[name].cast(nw.String) if kind in (nw.Enum, nw.Categorical) else table[name]
+        if not (kind.is_integer() and rows[name].dtype.kind == "f" and rows[name].mod(1).any()):
             table = table.with_columns(column.cast(kind))
     return table.to_native()

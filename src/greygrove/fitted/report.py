@@ -1,6 +1,5 @@
 """One page on a list, and what some rows show of it. Its SVG charts take text in any script."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,19 +17,13 @@ from greygrove._types import Estimator, Label, Model, Table, Vector
 from greygrove._writing import write_text
 from greygrove.columns import Column, Schema, expecting_new_levels
 from greygrove.fitted import by_hand
-from greygrove.fitted.audit import MIN_GROUP, NEGLIGIBLE_SHARE, audit, can_be_asked
-from greygrove.fitted.checking import (
-    SMALL,
-    repeats_of,
-    scores,
-    segments_by,
-    shift_sentences,
-    shifts,
-    worst_segments,
-)
+from greygrove.fitted.audit import NEGLIGIBLE_SHARE, audit
+from greygrove.fitted.checking import repeats_of, scores, shift_sentences, shifts
 from greygrove.fitted.form import Form, FormMixin
 from greygrove.fitted.printing import names_in
-from greygrove.metrics import is_constant, unit_of
+from greygrove.fitted.segments import MIN_GROUP, SMALL, Segments, segments_by, worst_segments
+from greygrove.metrics import is_constant, spread_of, squared_errors, unit_of
+from greygrove.models import can_be_asked
 from greygrove.rules import cell_text
 
 # The audit calls the model once for each column.
@@ -39,8 +32,6 @@ N_RESAMPLES = 5
 _BANDS, _CHANCE = 5, 0.01
 _SAME_OUTPUT = 1e-5
 _MAX_SHAPES = 6
-
-Segments = list[tuple[str, np.ndarray]]
 
 
 class _Chart(NamedTuple):
@@ -145,7 +136,7 @@ class Evidence:
         else:
             try:
                 gaps = np.abs(self.form.output_of(model, X) - self.output)
-                if gaps.max() <= _SAME_OUTPUT * self._unit:
+                if gaps.max() <= _SAME_OUTPUT * unit_of(self.output):
                     return self._audited(copy, model, X)
                 why = "The model did not give the same outputs again, so it was not audited."
             except Exception as error:  # a user's model may refuse shuffled rows in any way
@@ -206,10 +197,11 @@ class Evidence:
 
     def _association(self, column: Column) -> tuple[float, float]:
         """An analysis of variance of the errors, by levels or quintiles: share and p-value."""
-        x, weights, unit = pd.Series(self.values[:, column.position]), self.weights, self._unit
+        x, weights = pd.Series(self.values[:, column.position]), self.weights
         if not column.has_levels and x.nunique() > _BANDS:
             x = np.ceil(_BANDS * x.rank(pct=True))
         groups = pd.factorize(x, use_na_sentinel=False)[0]
+        unit = unit_of(self.output)
         errors = (self.output / unit - self.predicted / unit).reshape(len(x), -1)
         errors = errors - np.average(errors, axis=0, weights=weights)
         sizes = np.bincount(groups, weights).clip(1e-300)  # a group may weigh nothing
@@ -218,26 +210,18 @@ class Evidence:
         if not between or not n_between or not n_within:
             return 0.0, 1.0
         noise = max(np.sum(weights @ errors**2) - between, 1e-12 * between) / n_within
-        share = (between - n_between * noise) / (weights.sum() * self._variance)
+        share = (between - n_between * noise) / (weights @ spread_of(self.output, weights))
         return share, fdtrc(n_between, n_within, between / n_between / noise)
-
-    @cached_property
-    def _unit(self) -> float:
-        return unit_of(self.output)
-
-    @cached_property
-    def _variance(self) -> float:
-        scaled = self.output / self._unit
-        return self._mean_square(scaled - np.average(scaled, axis=0, weights=self.weights))
 
     def _mean_square(self, differences: np.ndarray) -> float:
         return float(np.sum(np.average(differences**2, axis=0, weights=self.weights)))
 
     def stability(self, refits: list[Refit], how: str) -> Section:
         """How far lists that were fitted again, in the way that ``how`` says, are from this one."""
-        gaps = [self._mean_square((r.output - self.predicted) / self._unit) for r in refits]
-        error = self._mean_square((self.output - self.predicted) / self._unit)
-        sizes = np.sqrt(np.array([np.mean(gaps), error])) * self._unit
+        outputs = [*(refit.output for refit in refits), self.output]
+        unit = unit_of(self.output)
+        *gaps, error = (self._mean_square((one - self.predicted) / unit) for one in outputs)
+        sizes = np.sqrt(np.array([np.mean(gaps), error])) * unit
         gap, miss = effect_texts(sizes, scale=100 * sizes.max())
         said = [
             f"It was fitted again {len(refits)} times, {how}. On {self.rows}, a refit's output "
@@ -269,8 +253,8 @@ class Evidence:
     def failures(self, segments: Segments | None = None) -> Section:
         """All rows and each of the ``segments``; by default the worst on the list's own columns."""
         if segments is None:
-            rows = (self.values, self.output, self.predicted, self.weights)
-            shown = worst_segments(self.used, *rows)
+            errors = squared_errors(self.predicted, self.output)
+            shown = worst_segments(self.used, self.values, errors, self.weights)
             which = (
                 "After all the rows come the segments with the largest errors. They were picked on "
                 "these same rows, so on others they may look a little better."
@@ -348,11 +332,6 @@ class ReportMixin(FormMixin):
             they leave out, and how much a search on resamples of the rows would change.
         title, notes
             A heading, and paragraphs of your own, such as which model and rows these are.
-
-        Raises
-        ------
-        ValueError
-            If only one of ``model`` and ``X`` is given, or they do not suit the rules.
         """
         form = Form.of(self).knowing(model)
         if model is None and all(one is None for one in (X, by, threshold, sample_weight)):
@@ -364,7 +343,7 @@ class ReportMixin(FormMixin):
             raise ValueError("To check the rules on some rows, give both model and X.")
         output = form.output_of(model, X)
         weights = repeats_of(sample_weight, len(output))
-        segments = None if by is None else segments_by(by, X, form, weights)
+        segments = None if by is None else segments_by(by, X, form.schema, weights)
         found = shifts(form, X, weights)
         unseen = found.pop("new_levels")  # counted only, since they may be people's names
         drift = shift_sentences(found)
@@ -446,8 +425,7 @@ def page(
 
 def _with_all_columns(evidence: Evidence, X: Table) -> Evidence:
     """With all that ``X`` holds, since a saved list no longer knows the levels that it ignores."""
-    with warnings.catch_warnings(action="ignore"):  # the fit has told of odd columns already
-        schema = Schema.of(X)
+    schema = Schema.quietly_of(X)
     places = evidence.form.schema.places(X, needed=evidence.used).values()
     used = [schema.columns[place] for place in places]
     form = replace(evidence.form, schema=schema)

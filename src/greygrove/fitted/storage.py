@@ -3,10 +3,10 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from greygrove.fitted.target import Target
 from greygrove.lines import TESTS, Line, Term
 from greygrove.links import LINKS, CappedLog
 from greygrove.rules import Rule
-
-T = TypeVar("T")
 
 FORMAT = "greygrove"
 FORMAT_VERSION = 3
@@ -68,21 +66,13 @@ def to_json(grove: Estimator) -> str:
     return json.dumps(header | content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-class Stored(NamedTuple):
-    """What a file holds: the estimator's name, its settings and its fit."""
-
-    estimator: str
-    parameters: dict[str, Any]
-    form: Form
-
-
-def read_json(source: str | bytes | os.PathLike[str], build: Callable[[Stored], T]) -> T:
-    """Check what :func:`to_json` wrote, and ``build`` an estimator from it."""
+def read_json(source: str | bytes | os.PathLike[str], kinds: Mapping[str, type]) -> Estimator:
+    """Check what :func:`to_json` wrote, and make of it one of these ``kinds`` of estimator."""
     # Unlike Path.is_file, this takes text that is too long to be a name.
     if isinstance(source, os.PathLike) or (isinstance(source, str) and os.path.isfile(source)):  # noqa: PTH113
         source = Path(source).read_bytes()
     try:
-        return _checked(_parsed(source), build)
+        return _checked(_parsed(source), kinds)
     except RecursionError:
         raise ValueError("This is not valid JSON for a grove: it is nested too deeply.") from None
 
@@ -96,7 +86,7 @@ def _parsed(text: str | bytes) -> object:
         raise ValueError(f"This is not valid JSON ({error}){other}.") from error
 
 
-def _checked(content: object, build: Callable[[Stored], T]) -> T:
+def _checked(content: object, kinds: Mapping[str, type]) -> Estimator:
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ValueError("This JSON is not a saved grove.")
     if (version := content.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
@@ -107,7 +97,9 @@ def _checked(content: object, build: Callable[[Stored], T]) -> T:
     try:
         if content.pop("checksum") != _checksum(content):
             raise ValueError("its content does not match its checksum")
-        return build(_restore(migrations.saved_content(content, version)))
+        grove = kinds[content["estimator"]](**content["parameters"])
+        grove.form_ = _form(migrations.saved_content(content, version))
+        return grove
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(f"This saved grove is damaged: {cause}.") from error
@@ -151,12 +143,12 @@ def _with_tuples(saved: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(x) if isinstance(x, list) else x for name, x in saved.items()}
 
 
-def _restore(content: dict[str, Any]) -> Stored:
+def _form(content: dict[str, Any]) -> Form:
     columns = tuple(Column(i, **_with_tuples(c)) for i, c in enumerate(content["columns"]))
     marginals = {name: Marginal(**_with_tuples(m)) for name, m in content["marginals"].items()}
     rules, intercept = content["rules"], np.array(content["intercept"], float)
     weights = np.array([[rule[branch] for branch in _BRANCHES] for rule in rules], float)
-    form = Form(
+    return Form(
         Schema(columns, content["named_columns"]),
         intercept,
         [_term(rule, columns) for rule in rules],
@@ -169,4 +161,3 @@ def _restore(content: dict[str, Any]) -> Stored:
         frozenset(columns[position] for position in content.get("dropped", ())),
         tuple(OneHot(**_with_tuples(group)) for group in content.get("one_hots", ())),
     )
-    return Stored(content["estimator"], content["parameters"], form)

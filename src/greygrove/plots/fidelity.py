@@ -1,6 +1,7 @@
 """Pictures of how faithful a copy is: rules against upsilon, and an audit."""
 
-from typing import Any, Protocol
+from functools import partial
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -25,17 +26,6 @@ from greygrove.plots.theme import (
 _MAX_GROUP_ROWS = 24
 
 
-class Explained(Protocol):
-    """What the figure reads of an :class:`~greygrove.Explanation`."""
-
-    tradeoff: pd.DataFrame
-
-    @property
-    def ceiling(self) -> float | None: ...
-    def grove(self, size: int) -> Any: ...
-    def intervals(self) -> pd.DataFrame: ...
-
-
 def plot_tradeoff(
     tradeoff: pd.DataFrame, *, label: str, color: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -47,20 +37,17 @@ def plot_tradeoff(
     ax, color = axes(ax), color or colour_of(label)
     rules, held_out = tradeoff["rules"].clip(lower=1), "upsilon_test" in tradeoff
     style: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"} if held_out else {}
-    ax.plot(
-        rules, tradeoff["upsilon"], marker="o", color=color, label=f"{label}, training", **style
-    )
+    curve = partial(ax.plot, rules, marker="o", color=color)
+    curve(tradeoff["upsilon"], label=f"{label}, training", **style)
     if held_out:
-        ax.plot(
-            rules, tradeoff["upsilon_test"], marker="o", color=color, label=f"{label}, held out"
-        )
+        curve(tradeoff["upsilon_test"], label=f"{label}, held out")
     rules_axis(ax)
     ax.set_ylabel("upsilon")
     ax.legend()
     return ax
 
 
-def plot_explanation(explanation: Explained, *, ax: Axes | None = None) -> Axes:
+def plot_explanation(explanation: Any, *, ax: Axes | None = None) -> Axes:
     """The trade-off, with a 95% interval and the additive ceiling if there are held-out rows."""
     grove = explanation.grove(explanation.tradeoff["size"].iloc[0])
     if grove.form_.is_outline:

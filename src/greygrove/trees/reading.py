@@ -36,6 +36,7 @@ def read_tree(model: Model, X: Table) -> RuleTree:
 
     Cuts come back in the original units, as the shortest numbers that sort the rows of ``X``
     exactly as the tree does. A blank, or new text, takes the branch that the tree gives it.
+    The row counts are those of ``X``.
 
     Parameters
     ----------
@@ -44,11 +45,6 @@ def read_tree(model: Model, X: Table) -> RuleTree:
         search, a ``PaperLearner("RT")``, or a grey box's white box. It is not changed.
     X
         Rows on both sides of each split.
-
-    Returns
-    -------
-    RuleTree
-        The same tree, with the row counts of ``X``.
 
     Raises
     ------
@@ -83,9 +79,8 @@ def read_tree(model: Model, X: Table) -> RuleTree:
     for given in schema.columns:
         column, conditions = probe.read(given)
         columns.append(column)
-        if not probe.has_blanks(column) and any(
-            c.if_missing is not None for c in conditions.values()
-        ):
+        takes_blanks = any(c.if_missing is not None for c in conditions.values())
+        if takes_blanks and not probe.has_blanks(column):
             without_blanks.add(column.name)
         for i, condition in conditions.items():
             if nodes[i].condition is not None:

@@ -9,28 +9,23 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import pdist, squareform
+from sklearn import ensemble
 from sklearn.base import clone
-from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from greygrove._checks import each_warning_once, one_of, whole_number
 from greygrove._engine.kernels import kernel
 from greygrove._types import Estimator, Label, Model, Table
-from greygrove.frames import as_frame, column_names, find, take_columns
+from greygrove.frames import as_frame, column_names, places_of, take_columns
 from greygrove.models import class_position, in_model_order, trained_on
 from greygrove.trees.reading import refuse_categorical_splits, split_pipeline
 
 DISTANCES = ("prediction", "terminal_nodes", "splitting_variables", "weighted_splitting_variables")
 _FORESTS = (
-    RandomForestRegressor,
-    RandomForestClassifier,
-    ExtraTreesRegressor,
-    ExtraTreesClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.RandomForestClassifier,
+    ensemble.ExtraTreesRegressor,
+    ensemble.ExtraTreesClassifier,
 )
 
 
@@ -89,19 +84,12 @@ def representative_trees(
     target_class
         The class whose probability is compared and predicted; by default the second of two.
 
-    Raises
-    ------
-    ValueError
-        If the model is no such forest, has several outputs or native categorical splits, or has
-        fewer than ``k`` trees.
-
     Examples
     --------
     >>> representative_trees([[0, 4, 5], [0, 4, 5]]).indices.tolist()
     [1]
     """
     one_of(distance, "distance", DISTANCES)
-    whole_number(k, "k")
     if isinstance(forest, list) or hasattr(forest, "shape"):
         if distance != "prediction":
             raise ValueError("A matrix of predictions only has distance='prediction'.")
@@ -254,7 +242,7 @@ def feature_usage(trees: list[Estimator], n_features: int) -> np.ndarray:
 
 
 def _check_k(k: int, n_trees: int) -> None:
-    if k > n_trees:
+    if whole_number(k, "k") > n_trees:
         raise ValueError(f"k is {k}, but the forest has only {n_trees} trees.")
 
 
@@ -268,7 +256,7 @@ def _by_prediction(predictions: np.ndarray, k: int) -> np.ndarray:
 def _columns(predictions: Table, indices: np.ndarray, names: list[str] | None = None) -> np.ndarray:
     given = column_names(predictions)
     if names is not None and given is not None and len(set(names)) == len(names):
-        places = [at for at in find([names[i] for i in indices], given) if at is not None]
+        places = places_of([names[i] for i in indices], given)
         if len(places) == len(indices):
             return check_array(take_columns(predictions, places)).T
     return check_array(predictions, ensure_min_features=indices.max() + 1)[:, indices].T

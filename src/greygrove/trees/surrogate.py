@@ -49,14 +49,9 @@ def surrogate_trees(
     model, X, X_test, output_test, target_class, output
         As for :func:`explain`.
     depths, sizes
-        One or the other. A size counts splits, which are made best first.
+        One or the other, up to 12 or 4,096. A size counts splits, which are made best first.
     min_samples_leaf
         The fewest rows in a leaf.
-
-    Raises
-    ------
-    ValueError
-        For a depth over 12, a size over 4,096, or a model that gives no finite number a row.
 
     Examples
     --------
