@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,3 +130,19 @@ def test_the_cost_of_an_edit(grove):
 def test_bad_input_says_why(grove, call, message):
     with pytest.raises(ValueError, match=message):
         call(grove, shops(1))
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e5])
+def test_the_cuts_of_segments_and_groups_are_round(scale):
+    X = pd.DataFrame({"x": scale * np.random.default_rng(0).lognormal(size=5000)})
+    grove = gg.GroveRegressor(1).fit(X, X["x"])
+    quartiles = gg.check(grove, X["x"], X, by="x")["rows"][1:]
+    assert quartiles.cumsum().to_numpy() / 5000 == pytest.approx([0.25, 0.5, 0.75, 1], abs=0.02)
+    worst = gg.check(grove, X["x"], X).index[1:]
+    groups = gg.audit(grove, X["x"], X, protected="x").groups.index.unique("group")
+    table = re.search(r'id="checks".*?</table>', grove.report(None, X["x"], X), re.DOTALL)[0]
+    on_page = re.findall(r'scope="row">([^<]*)', table)
+    for names in (quartiles.index, worst, groups, on_page):
+        cuts = [float(cut) for cut in re.findall(r"\d[\d.e-]*", " ".join(names))]
+        assert cuts
+        assert cuts == [float(f"{cut:.2g}") for cut in cuts]

@@ -19,6 +19,8 @@ _MAX_ROWS, _MAX_CELLS = 20_000, 2_000_000
 _WORST, _FIRST_CONDITIONS = 3, 4
 # A second condition must raise a segment's score by this factor.
 _WORTH_A_CONDITION = 1.1
+# Rounding may move a cut past this share of the rows.
+_ROUNDING_SLACK = 0.02
 
 # Each segment's name, and which rows are in it.
 Segments = list[tuple[str, np.ndarray]]
@@ -79,7 +81,7 @@ def _quartiles(labels: pd.Series, name: str, weights: np.ndarray | None = None) 
 def _quantile_cuts(
     column: Column, x: np.ndarray, parts: int, weights: np.ndarray | None
 ) -> np.ndarray:
-    """Short cuts that part the values about evenly. A value that many share gets both its cuts."""
+    """Round cuts that part the values about evenly. A value that many share gets both its cuts."""
     is_finite = np.isfinite(x)
     distinct, places = np.unique(x[is_finite], return_inverse=True)
     if len(distinct) < 2:
@@ -87,7 +89,11 @@ def _quantile_cuts(
     below = np.bincount(places, None if weights is None else weights[is_finite]).cumsum()
     at = below.searchsorted(np.arange(1, parts) / parts * (below[-1] - 1), "right")
     gaps = np.unique(np.r_[at, at[:-1][np.diff(at) == 0] - 1].clip(0, len(distinct) - 2))
-    return cuts_between(column, distinct[gaps], distinct[gaps + 1], short=True)
+    # Two neighbours in a long column differ only in their last digits, so each gap is widened.
+    slack = _ROUNDING_SLACK * below[-1]
+    low = below.searchsorted(below[gaps] - slack)
+    high = below.searchsorted(below[gaps] + slack, "right").clip(max=len(distinct) - 1)
+    return np.unique(cuts_between(column, distinct[low], distinct[high], short=True))
 
 
 def worst_segments(
