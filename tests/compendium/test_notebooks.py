@@ -103,3 +103,9 @@ def test_a_readers_table_gets_the_verdict_and_no_word_of_boston(tmp_path):
     assert "The study has 2 cells" in said
     assert "The forest predicts better than the tree" in said
     assert not re.search("Boston|tract|talk's split|Overturned", said)
+
+
+def test_a_bad_table_fails_papermill_with_one_sentence(tmp_path, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        by_hand(tmp_path, "tradeoff", "-p", "data", "nowhere.csv", "-p", "target", "price")
+    assert capfd.readouterr().err.strip().endswith('":\nThere is no file nowhere.csv.')
