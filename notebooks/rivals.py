@@ -759,8 +759,8 @@ def checked(explainer: Callable, problem: Problem, y: np.ndarray) -> Iterator[Pa
 
 def rows_on_tasks(yours: dict, small: bool, **options: Any) -> pd.DataFrame:
     record, chosen = Record.load(study.name), pd.DataFrame(reported_cells)
-    if record.redefined(study):
-        raise ValueError("The rivals are recorded for the default seed only.")
+    if record.edited(study.only("outline")):  # any method's digest covers the splits and models
+        raise ValueError("The rivals are recorded only for the default seed and design.")
     if small:
         sizes = gg.datasets.suite_tasks().eval("openml_rows * openml_features")
         smallest = sizes[chosen["task"].unique()].nsmallest(6).index

@@ -36,8 +36,9 @@ def across(differences: pd.Series, overlap: float = 0) -> Difference:
     values = differences.to_numpy(float)
     if len(values) < 2:
         return Difference(np.nan, np.nan, np.nan)
-    variance = values.var(ddof=1) * (1 / len(values) + overlap)
-    return _around(values.mean(), stats.t.ppf(0.975, len(values) - 1) * variance**0.5)
+    mean, variance = float(values.mean()), values.var(ddof=1) * (1 / len(values) + overlap)
+    margin = float(stats.t.ppf(0.975, len(values) - 1) * variance**0.5)
+    return Difference(mean, mean - margin, mean + margin)
 
 
 def paired_difference(
@@ -57,12 +58,7 @@ def paired_difference(
     if len(by_data) > 1:
         return across(by_data)
     n_folds = differences.index.get_level_values("fold").nunique()
-    variance = differences.var() * (1 / len(differences) + 1 / (n_folds - 1))
-    return _around(differences.mean(), stats.t.ppf(0.975, len(differences) - 1) * variance**0.5)
-
-
-def _around(mean: float, margin: float) -> Difference:
-    return Difference(float(mean), float(mean - margin), float(mean + margin))
+    return across(differences, overlap=1 / (n_folds - 1))
 
 
 def _fold_means(rows: pd.DataFrame, score: str) -> pd.Series:

@@ -260,7 +260,7 @@ def _platform() -> str:
 
 
 @dataclass(frozen=True)
-class Difference:
+class Gap:
     """The largest gap between two tables, and in words the worst that passes its tolerance."""
 
     largest: float
@@ -280,12 +280,12 @@ class Verification:
     moved_by_rounding: dict[str, list[str]] = field(default_factory=dict)
 
 
-def difference(recorded: pd.DataFrame, computed: pd.DataFrame, unsteady: str | None) -> Difference:
+def difference(recorded: pd.DataFrame, computed: pd.DataFrame, unsteady: str | None) -> Gap:
     """Compare row by row. Other text, or a gap for a number, is an infinite difference."""
     if len(recorded) != len(computed):
-        return Difference(np.inf, f"it has {len(recorded)} rows, and {len(computed)} were computed")
+        return Gap(np.inf, f"it has {len(recorded)} rows, and {len(computed)} were computed")
     if computed.empty:
-        return Difference(0)
+        return Gap(0)
     columns = recorded.columns.union(computed.columns).difference(NOT_COMPARED)
     old = recorded.reset_index(drop=True).reindex(columns=columns)
     new = from_csv(to_csv(computed)).reindex(columns=columns)
@@ -293,10 +293,10 @@ def difference(recorded: pd.DataFrame, computed: pd.DataFrame, unsteady: str | N
     loose = old.eval(unsteady).to_numpy(bool) if unsteady else np.zeros(len(old), bool)
     excess = gaps / np.where(loose, UNSTEADY_TOLERANCE, TOLERANCE)[:, None]
     if excess.max() <= 1:
-        return Difference(gaps.max())
+        return Gap(gaps.max())
     row, column = np.unravel_index(excess.argmax(), excess.shape)
     values = f"{old.iloc[row, column]} there, and {new.iloc[row, column]} here"
-    return Difference(gaps.max(), f"{columns[column]} is {values}", (excess[~loose] <= 1).all())
+    return Gap(gaps.max(), f"{columns[column]} is {values}", (excess[~loose] <= 1).all())
 
 
 def obstacles(study: Study, *, download: bool) -> dict[Key, str]:

@@ -262,17 +262,14 @@ def _processor_time() -> float:
 
 
 def _plain_cell(cell: Cell) -> Cell:
-    return {key: _plain(key, value) for key, value in cell.items()}
-
-
-def _plain(key: str, value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, str | int | float | None):
-        raise ValueError(
-            f"A cell holds numbers and text, but {key} is a {type(value).__name__}. "
-            "Put a name in the cell, and let the function look it up."
-        )
-    return value
+    plain = {key: one.item() if isinstance(one, np.generic) else one for key, one in cell.items()}
+    for key, value in plain.items():
+        if not isinstance(value, str | int | float | None):
+            raise ValueError(
+                f"A cell holds numbers and text, but {key} is a {type(value).__name__}. "
+                "Put a name in the cell, and let the function look it up."
+            )
+    return plain
 
 
 def _labelled(rows: Any, cell: Cell, method: str) -> pd.DataFrame:
