@@ -19,6 +19,9 @@
 # %% tags=["parameters"]
 largest = 32
 
+# %% tags=["remove-input"]
+from greygrove.compendium import page  # noqa: F401 (it names the version and commit)
+
 # %% [markdown]
 # ## The link, and the choice among settings
 #

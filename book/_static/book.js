@@ -16,7 +16,7 @@ document.addEventListener("DOMContentLoaded", () => {
       }
     }
   });
-  const wide = "pre, .text_html, .pst-scrollable-table-container, div.math, figure > a, .rules";
+  const wide = "pre, .text_html, .pst-scrollable-table-container, div.math, figure > a";
   for (const box of document.querySelectorAll(`article :is(${wide})`)) {
     watcher.observe(box);
     // The theme turns the page on the arrow keys.

@@ -33,6 +33,7 @@ def test_a_notebook_needs_nothing_but_jupyter(name):
     assert notebook.metadata["kernelspec"]["name"] == "python3"
     assert any("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells)
     assert all(cell.source for cell in notebook.cells)
+    assert re.search(r"compendium import .*\bpage\b", text), "page names the version and commit"
     assert re.findall(r"\{(?:cite|numref|ref|admonition)\b|:::", text) == []
     cited = {link["target"] for link in LINK.finditer(text) if "doi.org" in link["target"]}
     assert cited <= set(SOURCES)
