@@ -1,15 +1,13 @@
 format: jb-book
 root: index
 parts:
-  - caption: Start here
+  - caption: Replication
     chapters:
       - file: ledger
-      - file: background
   - caption: "Replication: groves"
     chapters:
       - file: tree_and_forest
       - file: usual_tools
-      - file: how_a_grove_grows
       - file: tradeoff
       - file: representative_trees
       - file: simulation
@@ -20,25 +18,14 @@ parts:
       - file: finance
       - file: medicine
       - file: coimbra
-      - file: greybox_assumptions
       - file: greybox_claims
   - caption: Our contribution
     chapters:
       - file: better_groves
-        sections:
-          - file: synthetic_rows
       - file: how_an_outline_grows
-      - file: explore
-      - file: readability
       - file: rivals
-        sections:
-          - file: rival_methods
-      - file: misleading
-      - file: outline_search
-      - file: scorecard
-      - file: few_labels
+      - file: rival_methods
       - file: taught_outline
-      - file: performance
   - caption: In closing
     chapters:
       - file: related_work
@@ -52,9 +39,6 @@ parts:
       - file: api
   - caption: Appendix
     chapters:
-      - file: deviations
-      - file: data
       - file: rerun
-      - file: provenance
       - file: cite
       - file: references

@@ -63,7 +63,7 @@ forest's predictions.
 rows = quoting.rows_shown("readability")
 if rows is None:
     page.stop("The study of readability has no results, so this page draws no conclusion.")
-scores = load_experiment("readability").scores_of(rows).drop("linear", level="learner")
+scores = load_experiment("rivals").scores_of(rows).drop("linear", level="learner")
 shares = 100 * (scores >= goal).mean()
 _, ax = plt.subplots(figsize=(6, 3.4))
 for method, name, label in (
@@ -122,7 +122,7 @@ ledger.supports(
 # %% [markdown]
 # ## Three ways in
 #
-# - **To read**, begin with [why this matters](../book/background.md), or go straight to
+# - **To read**, begin with [why this matters](ledger.py#why-read-a-model), or go straight to
 #   [the conclusion](conclusion.py). [The ledger](ledger.py) has a verdict on each claim of the two works.
 # - **To rerun**, open any chapter as a notebook, change it and run it. Every result is computed from code and
 #   data that come with the book. [Here is how](../book/rerun.md).

@@ -33,6 +33,7 @@ def test_a_notebook_needs_nothing_but_jupyter(name):
     assert notebook.metadata["kernelspec"]["name"] == "python3"
     assert any("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells)
     assert all(cell.source for cell in notebook.cells)
+    assert re.search(r"compendium import .*\bpage\b", text), "page names the version and commit"
     assert re.findall(r"\{(?:cite|numref|ref|admonition)\b|:::", text) == []
     cited = {link["target"] for link in LINK.finditer(text) if "doi.org" in link["target"]}
     assert cited <= set(SOURCES)
@@ -103,3 +104,9 @@ def test_a_readers_table_gets_the_verdict_and_no_word_of_boston(tmp_path):
     assert "The study has 2 cells" in said
     assert "The forest predicts better than the tree" in said
     assert not re.search("Boston|tract|talk's split|Overturned", said)
+
+
+def test_a_bad_table_fails_papermill_with_one_sentence(tmp_path, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        by_hand(tmp_path, "tradeoff", "-p", "data", "nowhere.csv", "-p", "target", "price")
+    assert capfd.readouterr().err.strip().endswith('":\nThere is no file nowhere.csv.')

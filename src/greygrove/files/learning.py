@@ -19,8 +19,7 @@ from greygrove.files.explaining import check_method, signs_by_column
 from greygrove.files.options import ReadOptions, find
 from greygrove.files.tables import class_labels, read_table
 from greygrove.fitted import by_hand
-from greygrove.fitted.base import check_settings
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores, check_settings
 from greygrove.fitted.form import Form
 from greygrove.fitted.target import Target
 from greygrove.greybox.classifier import GreyBoxClassifier
@@ -123,6 +122,15 @@ def greybox_file(
         a :class:`~greygrove.CommitteeClassifier` teaches. The first, unless ``monotone`` is given.
     seed, reading, progress
         As for :func:`explain_file`. The seed draws the sample, the folds and the teacher.
+
+    Notes
+    -----
+    It learns from at most about 5,000 labelled and 5,000 unlabelled rows. On up to 2,000 rows the
+    teacher is the paper's random forest, with synthetic rows, up to 10 rounds and a cross-validated
+    share of the soft labels. On more it is 50 extremely randomised trees, with one round and half
+    the share. A committee teaches with synthetic rows and no self-training, and beyond 2,000 labels
+    its forests have 25 trees. The five folds of the scores are dealt twice below 500 labels, and
+    three times below 250.
     """
     whole_number(seed, "The seed", least=0, most=2**32 - 1)
     method = method or ("outline" if monotone else "refined")

@@ -18,7 +18,7 @@ from greygrove._checks import each_warning_once, one_of, whole_number
 from greygrove._types import Estimator, Seed, Table, Vector
 from greygrove._writing import write_text
 from greygrove.columns import Schema, expecting_new_levels
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores
 from greygrove.frames import as_frame, column_names, count_rows, take_rows
 from greygrove.greybox import teaching
 from greygrove.greybox.report import grey_page, tree_of
@@ -82,6 +82,17 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         The black box's share of the soft labels.
     n_synthetic_ : int
         The made-up rows that the white box learnt from.
+
+    Notes
+    -----
+    The texts ``""``, ``"nan"``, ``"NaN"`` and ``"<NA>"`` count as missing labels. With
+    ``unlabeled="auto"``, -1 among words is no label. Among numbers with missing labels it is a
+    class, but is refused on over half the labelled rows beside two or more other classes. Among
+    numbers with none missing it is no label, but is refused if one class is left, or if it is text,
+    as in a file, and on at most half the rows.
+
+    A frozen black box is read by its own classes and column names. It may lack some of the labels'
+    classes, but may have no others.
 
     References
     ----------

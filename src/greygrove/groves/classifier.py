@@ -6,9 +6,9 @@ import pandas as pd
 from greygrove._checks import positive_number, whole_number
 from greygrove._engine.training import Training
 from greygrove._types import Row
-from greygrove.fitted.classes import ClassScores
+from greygrove.fitted.base import ClassScores
+from greygrove.fitted.editing import MAX_RULES
 from greygrove.fitted.form import Form
-from greygrove.fitted.refitting import MAX_RULES
 from greygrove.groves.refined import (
     automatic_bins,
     completed,
@@ -41,6 +41,15 @@ class GroveClassifier(ClassScores):
         The penalty: ``alpha / 2`` times the squared weights, against the summed cross-entropy.
         An ``alpha`` of at most 1 is halved, up to ten times, if it would overrule a rare class
         that the rules separate.
+
+    Notes
+    -----
+    The grove is fitted to the log-odds if those are exactly a sum of steps. A cut moves inside a
+    bin only if one more class is then fitted exactly, with 50 rows for each rule.
+
+    Rules separate a class if the rows of one rule, or those that meet the same rules, are 90% that
+    class, are too many for chance, and such groups hold 90% of it. ``alpha`` is halved only with
+    fewer synthetic rows than real ones.
 
     Examples
     --------
