@@ -47,6 +47,9 @@ from greygrove.compendium import page
 # *t* interval at 99.2%, which is Bonferroni's correction for six hypotheses. A hypothesis is *confirmed* if all its
 # intervals lie on its side, *refuted* if one lies wholly on the other, and else *inconclusive*. Anything but a confirmation counts
 # against us, except for the fifth, where a confirmation does. No table is dropped, and the study runs once. All other figures describe, and test nothing.
+#
+# **Amendments,** made while the study ran and before any result was read. fastSparse joins the untaught rivals, since it is the strongest on the exploratory
+# tasks. And the skill kept is also given with negative skills counted as zero, since one wild model can decide a mean.
 
 # %% tags=["experiment"]
 import json
@@ -80,6 +83,7 @@ from greygrove.studies.reading import misleading_lines, misleads, needed_numbers
 from greygrove.studies.splits import synthetic_rows
 
 simulation, rivals = load_experiment("simulation"), load_experiment("rival_methods")
+exploratory = load_experiment("taught_outline")
 make_learner, search_spaces = simulation.make_learner, simulation.search_spaces
 Problem, curve, as_numbers = rivals.Problem, rivals.curve, rivals.as_numbers
 selections, SIZES = rivals.selections, rivals.SIZES
@@ -447,6 +451,10 @@ def on_labels(name: str, split: Split) -> np.ndarray:
     return output_of(model.fit(split.X[known], split.labels[known]), split.X_test)
 
 
+def fast_sparse(split: Split) -> np.ndarray:
+    return exploratory.tuned(exploratory.fast_sparse, grid(gamma=[0.003, 0.03, 0.3]), split)[0]
+
+
 def auc(fit: Callable, split: Split) -> dict:
     with warnings.catch_warnings(action="ignore"):  # of rare levels, and of the peers' internals
         return {"auc": roc_auc_score(split.truth, fit(split))}
@@ -462,6 +470,7 @@ students = Study(
         "MARS": Method(partial(auc, partial(untaught, mars_designs)), libraries=R),
         "sparse logistic": partial(auc, partial(untaught, linear_designs)),
         "CART": partial(auc, partial(untaught, tree_designs)),
+        "fastSparse": Method(partial(auc, fast_sparse), libraries=["fastsparsegams"]),
         "taught MARS": Method(partial(auc, partial(taught, mars_designs)), libraries=R),
         "taught sparse logistic": partial(auc, partial(taught, linear_designs)),
         "full logistic": partial(auc, partial(on_labels, "logistic")),
@@ -485,7 +494,7 @@ from greygrove.studies.contrasts import Difference
 
 LEVEL = 1 - 0.05 / 6
 RIVALS = ["MARS", "FIGS", "RuleFit", "linear", "published grove"]
-UNTAUGHT = ["outline", "MARS", "sparse logistic", "CART"]
+UNTAUGHT = ["outline", "MARS", "sparse logistic", "CART", "fastSparse"]
 
 
 def interval(by_table: pd.Series, level: float = LEVEL) -> Difference:
