@@ -79,6 +79,7 @@ page.figure(
 # %% [markdown]
 # This is the last of them. To work out a person, begin with the start and add what each line gives. An
 # indented line counts only in its branch. A slope adds nothing below its range, and its whole weight above it.
+# *If blank* says how a line treats a missing value.
 
 # %% tags=["show-input"]
 toy[3]
@@ -123,6 +124,7 @@ ledger.supports(
 
 # %%
 found["outline"][size].plot()
+plt.gcf().set_figwidth(6)
 page.figure(
     "fig-outline-boston",
     "The outline of our Boston forest, in thousand dollars. All heights share one scale.",
@@ -364,8 +366,8 @@ ledger.headline(
     "Speed of outlines",
     f"""With 16 lines, an outline nears its final upsilon in {soonest["outline"].min():.1f} to
     {page.number("outline seconds, slowest", soonest["outline"].max(), ".1f")} s on one thread. MARS gets there first on
-    {page.number("models on which MARS is quicker", (firsts == "MARS").sum(), "d")} of {len(soonest)} models.
-    Where both get there, the outline takes {over_mars:.1f} times as long.""",
+    {page.number("models on which MARS is quicker", (firsts == "MARS").sum(), "d")} of {len(soonest)} models,
+    and never on {len(soonest) - len(both)}. Where both get there, the outline takes {over_mars:.1f} times as long.""",
 )
 
 # %% [markdown]

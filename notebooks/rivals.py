@@ -17,7 +17,7 @@
 # ## These results are exploratory
 #
 # Before we designed these studies, we ran a prototype of outlines against MARS and FIGS on 36 of the 37 benchmark tasks, and set
-# our aims from it. We chose the settings on 14 *tuning tasks*, but later revised the search on the first split of all 37.
+# our aims from it. We chose the settings on 14 [tuning tasks](better_groves.py#on-the-benchmark-tasks), but later revised the search on the first split of all 37.
 # So no task here is new to our methods, and the intervals do not allow for those choices.
 
 # %% tags=["parameters"]
@@ -275,7 +275,7 @@ ledger.supports(
 )
 
 # %% [markdown]
-# An outline is charged for every number that it prints, with both ends of each slope. The table's second
+# An outline is charged for every number that it prints, with both ends of each slope. The table's last
 # column is the count most favourable to it, which leaves out an end at the edge of its column's range, and counts a repeated knot once, as for MARS.
 
 # %%
