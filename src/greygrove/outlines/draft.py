@@ -135,7 +135,8 @@ class Draft:
     @property
     def free(self) -> list[int]:
         """The places of the lines that the search may change."""
-        return [place for place, line in enumerate(self.lines) if line not in self.kept]
+        kept = self.kept
+        return [place for place, line in enumerate(self.lines) if not kept or line not in kept]
 
     @property
     def free_knots(self) -> list[Knot]:

@@ -11,7 +11,7 @@ from greygrove._engine.kernels import kernel
 from greygrove.columns import Column
 from greygrove.lines import Line, Slope
 from greygrove.outlines.draft import Draft
-from greygrove.outlines.rows import Rows
+from greygrove.outlines.rows import Rows, remembered
 from greygrove.rules import Condition
 
 MAX_NAMED_LEVELS = 6
@@ -64,39 +64,14 @@ class Limits:
         """The places of the lines that break a limit. A kept line answers only for its sign."""
         if not draft.lines:
             return []
-        real = draft if draft.rows.real.all() else replace(draft, rows=draft.rows.only_real)
-        scaled = real.design * np.sqrt(real.rows.real)
-        gram, parents = np.dot(scaled, scaled.T), _parents(draft.lines)
-        wrong = _cancelling(gram, draft.weights) | self._isolating(real, gram, parents)
-        wrong |= _misleading(real, parents)
+        real = draft.rows if draft.rows.real.all() else draft.rows.only_real
+        gram, wrong, changes = _measures(real, (draft.lines, self.enough_rows))
+        wrong = wrong | _cancelling(gram, draft.weights) | _misleading(changes, draft)
         places = [place for place in draft.free if wrong[place]]
         if self.monotone:
             signs = draft.weights[1:, 0] * [self.direction(line.test) for line in draft.lines]
             places = sorted({*places, *np.flatnonzero(signs < 0).tolist()})
         return places
-
-    def _isolating(self, draft: Draft, gram: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """Whether each line parts too few real rows from the rest, alone or with another line.
-
-        A line z and another, or a branch, r differ by d = z - r. That counts as (Σ|d|)² / Σd² rows,
-        which is their plain number if both are steps, and is never less than Σd².
-        """
-        n = len(draft.lines)
-        # As sums of the design's rows: all rows, each line, each line's "if not", and no row.
-        others = np.eye(2 * n + 2, n + 1)
-        for place in sorted(range(n), key=lambda place: len(draft.lines[place].under)):
-            if draft.lines[place].branches:
-                parent, side = parents[place]
-                others[1 + n + place] = others[1 + side * n + parent] - others[1 + place]
-        overlaps = others @ gram
-        apart = gram.diagonal()[1:, None] + (overlaps * others).sum(axis=1) - 2 * overlaps.T[1:]
-        wrong, real = np.zeros(n, bool), draft.rows.real
-        for place, other in np.argwhere(apart < self.enough_rows).tolist():
-            if other != 1 + place and not wrong[place]:
-                distance = np.abs(draft.design[1 + place] - others[other] @ draft.design)
-                n_rows = (real @ distance) ** 2 / (real @ distance**2 + 1e-300)
-                wrong[place] = n_rows < self.enough_rows
-        return wrong
 
 
 @cache
@@ -118,12 +93,52 @@ def _parents(lines: tuple[Line, ...]) -> np.ndarray:
     return np.array([sides.get(line.under, (-1, 0)) for line in lines], np.int64)
 
 
-def _misleading(draft: Draft, parents: np.ndarray) -> np.ndarray:
-    """Whether moving each line's feature across it fails to move the total the line's own way."""
-    lines, rows, weights = draft.lines, draft.rows, draft.weights[1:]
+@remembered(most=8)
+def _measures(rows: Rows, key: tuple[tuple[Line, ...], float]) -> tuple[np.ndarray, ...]:
+    """What the limits need of some lines, whatever their weights. A repair asks again and again."""
+    lines, enough_rows = key
+    design = rows.design(lines)
+    scaled = design * np.sqrt(rows.real)
+    gram = np.dot(scaled, scaled.T)
     columns = np.array([line.test.column.position for line in lines], np.int64)
-    tests = rows.design([Line(line.test) for line in lines])[1:]
-    changes = _changes(tests, parents, columns, rows.real)
+    tests = rows.design(tuple(Line(line.test) for line in lines))[1:]
+    changes = _changes(tests, _parents(lines), columns, rows.real)
+    return gram, _isolating(design, rows.real, gram, lines, enough_rows), changes
+
+
+def _isolating(
+    design: np.ndarray,
+    real: np.ndarray,
+    gram: np.ndarray,
+    lines: tuple[Line, ...],
+    enough_rows: float,
+) -> np.ndarray:
+    """Whether each line parts too few real rows from the rest, alone or with another line.
+
+    A line z and another, or a branch, r differ by d = z - r. That counts as (Σ|d|)² / Σd² rows,
+    which is their plain number if both are steps, and is never less than Σd².
+    """
+    n, parents = len(lines), _parents(lines)
+    # As sums of the design's rows: all rows, each line, each line's "if not", and no row.
+    others = np.eye(2 * n + 2, n + 1)
+    for place in sorted(range(n), key=lambda place: len(lines[place].under)):
+        if lines[place].branches:
+            parent, side = parents[place]
+            others[1 + n + place] = others[1 + side * n + parent] - others[1 + place]
+    overlaps = others @ gram
+    apart = gram.diagonal()[1:, None] + (overlaps * others).sum(axis=1) - 2 * overlaps.T[1:]
+    wrong = np.zeros(n, bool)
+    for place, other in np.argwhere(apart < enough_rows).tolist():
+        if other != 1 + place and not wrong[place]:
+            distance = np.abs(design[1 + place] - others[other] @ design)
+            n_rows = (real @ distance) ** 2 / (real @ distance**2 + 1e-300)
+            wrong[place] = n_rows < enough_rows
+    return wrong
+
+
+def _misleading(changes: np.ndarray, draft: Draft) -> np.ndarray:
+    """Whether moving each line's feature across it fails to move the total the line's own way."""
+    weights = draft.weights[1:]
     effects = ((changes @ weights) * weights).sum(axis=-1)
     own = changes.diagonal(axis1=1, axis2=2) * np.square(weights).sum(axis=1)
     wrong = (effects < _MIN_EFFECT * own).any(axis=0)

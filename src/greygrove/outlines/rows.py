@@ -1,8 +1,9 @@
 """The rows that an outline is fitted to, and samples of them that do not depend on their order."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,27 +19,32 @@ from greygrove.rules import Condition
 
 # Up to so many rows, what a line gives for each is kept. Longer tables go by in such parts.
 PART_ROWS = 1 << 15
-_MAX_KEPT = 1000
+_MAX_KEPT = 500
 # A cut that a sample gave is not off by more than so many of its values.
 _NEAR = 8
 T = TypeVar("T")
 
 
-def _remembered(method: Callable[["Rows", Any], T]) -> Callable[["Rows", Any], T]:
-    """Unlike ``lru_cache``, this lets go of the rows as soon as their owner does."""
+def remembered(
+    most: int = _MAX_KEPT,
+) -> Callable[[Callable[["Rows", Any], T]], Callable[["Rows", Any], T]]:
+    """Keep so many results with the rows. Unlike ``lru_cache``, this lets go when their owner does."""
 
-    @wraps(method)
-    def remembering(rows: "Rows", argument: Any) -> T:
-        kept = vars(rows).setdefault("kept", {})
-        if (result := kept.get(key := (method, argument))) is None:
-            if len(kept) >= _MAX_KEPT:
-                kept.clear()
-            result = method(rows, argument)
-            if not rows.is_long:
-                kept[key] = result
-        return result
+    def decorate(function: Callable[["Rows", Any], T]) -> Callable[["Rows", Any], T]:
+        @wraps(function)
+        def remembering(rows: "Rows", argument: Any) -> T:
+            kept = rows.results[function]
+            if (result := kept.get(argument)) is None:
+                result = function(rows, argument)
+                if len(kept) >= most:
+                    del kept[next(iter(kept))]
+                if not rows.is_long:
+                    kept[argument] = result
+            return result
 
-    return remembering
+        return remembering
+
+    return decorate
 
 
 class Span(NamedTuple):
@@ -68,6 +74,7 @@ class Rows:
     real: np.ndarray
     n_seen: float
     source: "Rows | None" = None
+    results: dict[Callable, dict] = field(default_factory=lambda: defaultdict(dict), init=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -86,7 +93,8 @@ class Rows:
 
         return over_parts(on, slices(len(self), PART_ROWS))
 
-    def design(self, lines: Sequence[Line]) -> np.ndarray:
+    @remembered(most=1)
+    def design(self, lines: tuple[Line, ...]) -> np.ndarray:
         """Ones for the intercept, and then each line's shares."""
         design = np.empty((1 + len(lines), len(self)))
         design[0] = 1
@@ -111,31 +119,31 @@ class Rows:
 
     def share(self, line: Line) -> np.ndarray:
         """What ``line.share`` gives for these rows."""
-        return self.design([line])[1]
+        return self.design((line,))[1]
 
-    @_remembered
+    @remembered()
     def reached(self, under: tuple[Condition, ...]) -> np.ndarray:
         """Whether each row meets all the conditions."""
         if not under:
             return np.ones(len(self), bool)
         return self.reached(under[:-1]) & under[-1].holds(self.values)
 
-    @_remembered
+    @remembered()
     def positions(self, under: tuple[Condition, ...]) -> np.ndarray:
         """The rows that do."""
         return np.flatnonzero(self.reached(under))
 
-    @_remembered
+    @remembered()
     def column(self, position: int) -> np.ndarray:
         """One column's values."""
         return self.values[:, position].copy()
 
-    @_remembered
+    @remembered()
     def order(self, position: int) -> np.ndarray:
         """The rows by a column's rising values, missing ones last."""
         return np.argsort(self.column(position))
 
-    @_remembered
+    @remembered()
     def codes(self, column: Column) -> np.ndarray:
         """Each row's level. After the named ones come the pooled ones, and then missing values."""
         x = self.column(column.position)
@@ -146,12 +154,12 @@ class Rows:
         """For each column of the whole table."""
         return _spans(self) if self.source is None else self.source.spans
 
-    @_remembered
+    @remembered()
     def plausible_totals(self, link: Link) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that each row's total should be."""
         return link.plausible_totals(self.y)
 
-    @_remembered
+    @remembered()
     def saturated_deviance(self, link: Link) -> np.ndarray:
         """The deviance that even a perfect fit has."""
         return link.saturated_deviance(self.y)
