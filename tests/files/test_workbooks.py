@@ -1,8 +1,10 @@
 import re
 import zipfile
+from datetime import datetime, timedelta
 
 import openpyxl
 import pytest
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from greygrove.files import ReadOptions
 from greygrove.files.tables import read_table
@@ -96,3 +98,24 @@ def test_postcodes_whose_zero_is_only_shown(tmp_path):
     with pytest.warns(UserWarning, match="has codes"):
         X = formatted(tmp_path, (1067, "00000"), (80331, "00000")).X
     assert X["v"].tolist() == ["01067", "80331"]
+
+
+@pytest.mark.parametrize("epoch", [WINDOWS_EPOCH, MAC_EPOCH], ids=["1900", "1904"])
+@pytest.mark.parametrize(
+    "shown", [14, 22, 27, 31, 36, 50, 58, 71, 81, "DD.MM.YYYY", "[$-F800]dddd, mmmm dd", "mmm-yy"]
+)
+def test_a_number_that_is_shown_as_a_date_is_one(tmp_path, shown, epoch):
+    book, moment = openpyxl.Workbook(), datetime(2024, 3, 1, 6)
+    book.epoch = epoch
+    book.active.append(["v", "score"])
+    book.active.append([(moment - epoch) / timedelta(days=1), 1])
+    book.active["A2"].number_format = "0.00" if isinstance(shown, int) else shown
+    if isinstance(shown, int):  # a built-in format, which a file names by its number alone
+        book.active["A2"]._style.numFmtId = shown
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", "score", ReadOptions()).X["v"].tolist() == [moment]
+
+
+def test_durations_are_seconds(tmp_path):
+    X = formatted(tmp_path, (1.5, "[h]:mm:ss"), (0.25, "[h]:mm:ss")).X
+    assert X["v"].tolist() == [36 * 3600, 6 * 3600]

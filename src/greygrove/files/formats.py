@@ -8,9 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from xml.etree.ElementTree import iterparse
 
 import openpyxl
@@ -20,6 +21,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
+from openpyxl.utils.datetime import from_excel
 from tqdm import tqdm
 
 from greygrove._display import listed
@@ -34,6 +36,8 @@ PARQUET = (".parquet", ".pq")
 _HEAD_ROWS = 100
 _CHUNK_CELLS = 1_000_000
 _BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff"
+# The built-in formats of East Asian and Thai dates, which openpyxl takes for plain numbers.
+_LOCAL_DATE_STYLES = {*range(27, 37), *range(50, 59), *range(71, 82)}
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 
@@ -277,43 +281,61 @@ def _workbook(path: Path, wanted: Sequence[str], options: ReadOptions) -> Grid:
                     f"The sheets {names} all have {listed(wanted)}. Pick one with --sheet."
                 )
             first = _header(head(names[0]), wanted, options) + 1
-            cells = _frame(book[names[0]].iter_rows(min_row=first), first, object)
+            rows = book[names[0]].iter_rows(min_row=first)
+            cells = _frame(([_Cell.of(c, book.epoch) for c in row] for row in rows), first, object)
             notes = _mend(cells, path, names[0])
-            values = _each(cells, lambda cell: cell.value)
-            styles = _each(cells, lambda cell: cell.number_format)
-            text = _each(cells, _shown).astype(TEXT)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         raise ValueError(
             f"{path.name} is not an xlsx workbook, or is damaged ({error})."
         ) from error
-    grid, titles = _under_header(text, values), trimmed(text.iloc[0])
+
+    def each(part: str) -> pd.DataFrame:
+        """Unlike ``DataFrame.map``, this leaves whole numbers beside blanks as they are."""
+        rows = [[getattr(cell, part, None) for cell in row] for row in cells.values]
+        return pd.DataFrame(rows, cells.index, cells.columns, dtype=object)
+
+    text = each("text").astype(TEXT)
+    grid, titles = _under_header(text, each("value")), trimmed(text.iloc[0])
     grid.notes += [(titles[place], note) for place, note in notes if place in titles]
-    grid.styles = _under_header(text, styles).original
-    named = values.loc[grid.cells.index, titles != ""].set_axis(grid.cells.columns, axis=1)
-    grid.numbers = named.map(lambda v: v if type(v) in (int, float) else None).astype(float)
+    grid.styles = _under_header(text, each("style")).original
+    numbers = each("number").loc[grid.cells.index, titles != ""].astype(float)
+    grid.numbers = numbers.set_axis(grid.cells.columns, axis=1)
     return grid
 
 
-def _each(cells: pd.DataFrame, read: Any) -> pd.DataFrame:
-    """Unlike ``DataFrame.map``, this leaves whole numbers beside blanks as they are."""
-    rows = [
-        [read(cell) if hasattr(cell, "value") else None for cell in row] for row in cells.values
-    ]
-    return pd.DataFrame(rows, cells.index, cells.columns, dtype=object)
+@dataclass(frozen=True, slots=True)
+class _Cell:
+    """A workbook's value, and its number format."""
 
+    value: Any
+    style: str | None
 
-def _shown(cell: Any) -> str | None:
-    """A cell as text, with the per cent sign, currency or leading zeros that its format shows."""
-    if type(cell.value) not in (int, float):
-        return None if cell.value is None else str(cell.value)
-    style = cell.number_format or ""
-    # A sign in quotes or after a backslash is only printed, and scales nothing.
-    if "%" in re.sub(r'"[^"]*"|\\.', "", style):
-        return f"{cell.value * 100:.15g}%"
-    if re.fullmatch("0+", style):
-        return str(cell.value).zfill(len(style))
-    currency = re.search("[$€£¥]", style.replace("[$", ""))
-    return f"{currency[0] if currency else ''}{cell.value}"
+    @classmethod
+    def of(cls, cell: Any, epoch: datetime) -> Self:
+        if type(cell.value) in (int, float) and cell.style_array.numFmtId in _LOCAL_DATE_STYLES:
+            moment = from_excel(cell.value, epoch)
+            return cls(moment, "yyyy-mm-dd h:mm:ss" if cell.value >= 1 else "h:mm:ss")
+        return cls(cell.value, cell.number_format)
+
+    @property
+    def number(self) -> float | None:
+        if isinstance(self.value, timedelta):
+            return self.value.total_seconds()
+        return self.value if type(self.value) in (int, float) else None
+
+    @property
+    def text(self) -> str | None:
+        """With the per cent sign, currency or leading zeros that the format shows."""
+        number, style = self.number, self.style or ""
+        if number is None:
+            return None if self.value is None else str(self.value)
+        # A sign in quotes or after a backslash is only printed, and scales nothing.
+        if "%" in re.sub(r'"[^"]*"|\\.', "", style):
+            return f"{number * 100:.15g}%"
+        if re.fullmatch("0+", style):
+            return str(number).zfill(len(style))
+        currency = re.search("[$€£¥]", style.replace("[$", ""))
+        return f"{currency[0] if currency else ''}{number}"
 
 
 def _mend(cells: pd.DataFrame, path: Path, sheet: str) -> list[tuple[int, str]]:
