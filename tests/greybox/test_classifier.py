@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -201,6 +203,25 @@ def test_a_pickle_holds_no_row_and_no_label(white_box):
     assert hasattr(model, "transduction_")
     assert not hasattr(opened, "transduction_")
     assert_array_equal(opened.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    "black_box",
+    [
+        KNeighborsClassifier(),
+        make_pipeline("passthrough", KNeighborsClassifier()),
+        CalibratedClassifierCV(SVC(), cv=2),
+        GaussianProcessClassifier(optimizer=None),
+    ],
+    ids=lambda learner: type(learner).__name__,
+)
+def test_a_pickle_leaves_out_a_black_box_that_keeps_rows(black_box):
+    model = grey().set_params(black_box=black_box, max_iter=1).fit(X, Y)
+    opened = pickle.loads(pickle.dumps(model))
+    assert values_in(model.black_box_, X) > 0 == values_in(model, X)
+    assert_array_equal(opened.predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="left out the black box"):
+        opened.report(None, X)
 
 
 def test_a_pickle_reports_on_given_rows_only():

@@ -28,6 +28,8 @@ from greygrove.synthetic import own_random_state, synthesize, synthetic_count
 
 # Of labelled and of unlabelled rows each, kept in memory for the report.
 _REPORT_ROWS = 2000
+# Where scikit-learn's neighbours, SVMs, Gaussian processes and kernel methods keep training rows.
+_KEPT_ROWS = frozenset({"_fit_X", "support_vectors_", "X_train_", "X_", "X_fit_"})
 
 
 class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -67,7 +69,8 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Attributes
     ----------
     black_box_ : estimator
-        The self-trained black box.
+        The self-trained black box. A pickle leaves out one of scikit-learn's that keeps rows, such
+        as nearest neighbours or an SVM.
     white_box_ : estimator
         The white box that it taught, which makes all predictions.
     transduction_ : ndarray
@@ -217,6 +220,11 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             Held-out rows, and any labels for them.
         """
         check_is_fitted(self)
+        if not hasattr(self, "black_box_"):
+            raise ValueError(
+                "The pickle left out the black box, since it kept training rows. Make the report "
+                "before pickling."
+            )
         if X is None and (y is not None or self._sample is None):
             raise ValueError("Give the rows X to report on. A pickle holds no training rows.")
         known, codes = self._sample or (X, None)
@@ -237,8 +245,10 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle may go to people who must not see the rows or their labels."""
-        state = super().__getstate__()
-        return {name: state[name] for name in state if name not in ("_sample", "transduction_")}
+        state, private = super().__getstate__(), {"_sample", "transduction_"}
+        if _keeps_rows(state.get("black_box_")):
+            private.add("black_box_")
+        return {name: state[name] for name in state if name not in private}
 
     def _answer(self, method: str, X: Table) -> np.ndarray:
         check_is_fitted(self)
@@ -323,3 +333,13 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         # If only one side takes NaN, fit and predict differ, and no one answer holds for both.
         tags.no_validation = inputs[0].allow_nan != inputs[1].allow_nan
         return tags
+
+
+def _keeps_rows(part: object) -> bool:
+    """Whether a fitted learner does, or a step or a member of it."""
+    if isinstance(part, list | tuple):
+        return any(map(_keeps_rows, part))
+    if not isinstance(part, BaseEstimator) and not type(part).__module__.startswith("sklearn"):
+        return False
+    held = getattr(part, "__dict__", {})
+    return not _KEPT_ROWS.isdisjoint(held) or _keeps_rows(list(held.values()))
