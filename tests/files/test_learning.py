@@ -4,6 +4,7 @@ import pytest
 
 import greygrove as gg
 from greygrove.files import greybox_file, learning
+from greygrove.greybox import teaching
 
 PEOPLE = pd.DataFrame({"age": np.tile([20, 30, 60, 70], 30), "town": np.tile(["a", "b", None], 40)})
 TRUTH = pd.Series(np.where(PEOPLE["age"] > 45, "old", "young"))
@@ -39,6 +40,23 @@ def test_a_committee_teaches_the_outline(learn, monkeypatch, limit, trees):
     assert found.scores["model"].iloc[2] == "black box (committee)"
     assert (found.grey_box.n_iter_, found.grey_box.black_box_.n_estimators) == (0, trees)
     assert "A black box learnt from 60 rows with a label. This list" in found.report()
+
+
+@pytest.mark.parametrize(("size", "untaught"), [(None, "auto"), (8, 8)])
+def test_without_a_size_the_outline_without_a_teacher_chooses_its_own(
+    learn, monkeypatch, size, untaught
+):
+    sizes = []
+
+    def watched(learner, *rows):
+        sizes.append(learner.size)
+        return teaching.fit_on_labelled(learner, *rows)
+
+    monkeypatch.setattr("greygrove.greybox.validation.fit_on_labelled", watched)
+    found = learn(TRUTH[:60], size=size, method="outline")
+    assert (sizes, found.scorecard.size) == ([untaught] * 2, 8)
+    assert found.scores["accuracy"][0] == 1
+    assert ("by cross-validation" in found.description) == (size is None)
 
 
 def test_blank_rows_change_neither_the_folds_nor_the_score_of_the_labels_alone(learn, monkeypatch):

@@ -22,7 +22,7 @@ INTERFACE = json.loads((SECOND / "interface.txt").read_text(encoding="utf-8"))
 OUTPUTS = json.loads((SECOND / "outputs.txt").read_text(encoding="utf-8"))
 # The changelog gives the upgrade step for each of these.
 NEW_DEFAULTS = {
-    "greygrove.files.greybox_file": {"*method"},
+    "greygrove.files.greybox_file": {"*method", "*size"},
     "greygrove.files.explain_file": {"*method", "*sizes"},
     "greygrove.GroveRegressor.reasons": {"*reference"},
 }

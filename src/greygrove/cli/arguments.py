@@ -36,7 +36,7 @@ def parser() -> ArgumentParser:
     add = grey.add_argument
     add("--target", metavar="COLUMN", required=True, help="the classes; blank means unlabelled")
     add("--unlabeled", choices=["auto", "-1", "blank"], default="auto", help="whether -1 does too")
-    add("--size", type=int, default=8, metavar="N", help="rules on the scorecard (default: 8)")
+    add("--size", type=int, metavar="N", help="rules on the scorecard (default: 8)")
     add("--method", choices=["refined", "outline"], help="default: refined")
     add("--predictions", type=Path, metavar="FILE.csv", help="save the blank rows' predictions")
     add("--rules", type=Path, metavar="FILE", help="save the scorecard as .csv or .json")

@@ -38,7 +38,7 @@ MAX_ROWS = 5_000
 FULL_TEACHER_ROWS = 2_000
 # One deal of few labels into folds is noisy, so it is repeated up to this many predictions.
 _PREDICTIONS, _MAX_REPEATS = 500, 3
-_ROUNDS = 10
+_ROUNDS, _USUAL_SIZE = 10, 8
 _UNLABELED: dict[str, str | int | None] = {"auto": "auto", "-1": -1, "blank": None}
 _BOXES = {
     "refined": ("(scorecard alone)", "(scorecard, taught)", "(forest)"),
@@ -94,7 +94,7 @@ def greybox_file(
     target: str,
     target_class: str | None = None,
     unlabeled: str = "auto",
-    size: int = 8,
+    size: int | None = None,
     max_conditions: int = 1,
     method: str | None = None,
     monotone: Mapping[str, int] | None = None,
@@ -115,7 +115,10 @@ def greybox_file(
     unlabeled : str
         ``"-1"`` if that marks unlabelled rows too, or ``"blank"`` if it is a class. ``"auto"``
         decides as :class:`~greygrove.GreyBoxClassifier` does.
-    size, max_conditions, monotone
+    size : int, optional
+        By default 8. The outline that learns from the labels alone then gets ``size="auto"``,
+        since without a teacher 8 free lines overfit.
+    max_conditions, monotone
         As in :class:`~greygrove.GroveClassifier` and :class:`~greygrove.OutlineClassifier`.
     method : str, optional
         ``"refined"`` for a scorecard that a forest teaches, or ``"outline"`` for an outline that
@@ -135,7 +138,8 @@ def greybox_file(
     whole_number(seed, "The seed", least=0, most=2**32 - 1)
     method = method or ("outline" if monotone else "refined")
     check_method(method, ("refined", "outline"), max_conditions, monotone)
-    check_settings(grove := GroveClassifier(size, max_conditions=max_conditions))
+    length = _USUAL_SIZE if size is None else size
+    check_settings(grove := GroveClassifier(length, max_conditions=max_conditions))
     X, given, reader = read_table(Path(file), str(target), ReadOptions.of(reading or {}))
     y, chosen, remarks = _labels(given, target_class, str(unlabeled))
     classes, counts = sorted(y.dropna().unique()), y.value_counts()
@@ -144,7 +148,11 @@ def greybox_file(
     signs = asked = signs_by_column(monotone, X)
     if asked and is_reversed:
         signs = {name: -sign for name, sign in asked.items()}
-    card = OutlineClassifier(size, monotone=signs) if method == "outline" else grove
+    card = OutlineClassifier(length, monotone=signs) if method == "outline" else grove
+    untaught = None
+    if method == "outline" and size is None:
+        untaught = OutlineClassifier("auto", monotone=signs)
+        remarks.append("The outline without a teacher gets its size by cross-validation.")
 
     # Drawn apart from the blank rows, so that more of those change neither sample nor folds.
     rng = np.random.default_rng(seed)
@@ -159,7 +167,7 @@ def greybox_file(
         _reverse(grey, asked)
     codes = pd.Index(grey.classes_).get_indexer(y[rows])
     repeats = min(_MAX_REPEATS, math.ceil(_PREDICTIONS / len(labelled)))
-    validation = cross_validate(grey, X.loc[rows], codes, repeats, seed, progress)
+    validation = cross_validate(grey, X.loc[rows], codes, repeats, seed, progress, untaught)
     assert validation is not None  # each class has two labels
     scores = validation.scores.copy()
     scores["model"] += [*(f" {kind}" for kind in _BOXES[method]), ""]

@@ -143,10 +143,12 @@ def cross_validate(
     repeats: int = 1,
     seed: int = 0,
     progress: Callable[[str], None] = lambda step: None,
+    untaught: Estimator | None = None,
 ) -> Validation | None:
     """Refit a grey box with each fold's labelled rows left out; None without two classes to fold.
 
-    ``codes`` are places among its classes. Unlabelled rows have no bearing on the folds.
+    ``codes`` are places among its classes. Unlabelled rows have no bearing on the folds. The
+    ``untaught`` rival, by default the same white box, learns from the labels alone.
     """
     classes, rng = grey.classes_, np.random.default_rng(seed)
     labelled = np.flatnonzero(codes != UNLABELLED)
@@ -166,7 +168,8 @@ def cross_validate(
         train = np.setdiff1d(np.arange(len(codes)), test)
         refit = clone(grey).set_params(unlabeled=None, random_state=int(rng.integers(2**31)))
         refit.fit(rows_left := take_rows(X, train), labels[train])
-        alone = fit_on_labelled(refit.white_box_, rows_left, classes, codes[train])
+        rival = refit.white_box_ if untaught is None else untaught
+        alone = fit_on_labelled(rival, rows_left, classes, codes[train])
         for name, box in {WHITE: alone, GREY: refit.white_box_, BLACK: refit.black_box_}.items():
             found[name].append(probabilities_of(box, take_rows(X, test), classes))
         refits.append(refit.white_box_)
