@@ -48,6 +48,14 @@ class Split(NamedTuple):
 Conjunction = tuple[Split, ...]
 
 
+def meet(codes: np.ndarray, rule: Conjunction) -> np.ndarray:
+    """For each row of bin codes, whether all of a rule's splits hold."""
+    met = np.ones(len(codes), bool)
+    for split in rule:
+        met &= split.mask.take(codes[:, split.column])
+    return met
+
+
 class RowWeights(NamedTuple):
     """What each row counts in the ``fit``, and as ``real`` rows towards the size of a leaf."""
 
@@ -171,10 +179,6 @@ class Binned:
         """For each row, whether it is on the split's true side."""
         return split.mask.take(self.codes[:, split.column])
 
-    def meets(self, rule: Conjunction) -> np.ndarray:
-        """For each row, whether all of a rule's splits hold."""
-        return np.logical_and.reduce([self.holds(split) for split in rule])
-
     def take_rows(self, rows: np.ndarray) -> "Binned":
         """The same bins with only these rows, which ascend."""
         part = replace(self, codes=self.codes[rows], n_real=int(np.sum(rows < self.n_real)))
@@ -258,7 +262,9 @@ def bin_table(
 ) -> Binned:
     """Bin encoded rows. The cuts come from the real rows, or a fixed sample of very many."""
     sampled = max_bins is not None and len(real) > _SAMPLE_ROWS
-    rows = _sample_rows(len(real)) if sampled else slice(len(real))
+    rows: np.ndarray | slice = slice(len(real))
+    if sampled:
+        rows = np.sort(np.random.default_rng(0).integers(len(real), size=_SAMPLE_ROWS))
     counts = None if weights is None else weights.fit[rows]
 
     def cuts_of(group: slice) -> list[np.ndarray]:
@@ -302,10 +308,6 @@ def _offsets(cuts: list[np.ndarray]) -> np.ndarray:
     # A column with k cuts has k + 1 bins of values, then one for missing values.
     # Unsigned, so that the kernels need no check for negative indices.
     return np.cumsum([0, *(len(own) + 2 for own in cuts)]).astype(np.uint64)
-
-
-def _sample_rows(n_rows: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).integers(n_rows, size=_SAMPLE_ROWS))
 
 
 def _assign(

@@ -35,8 +35,8 @@ from functools import cached_property
 
 import numpy as np
 
-from greygrove._engine.binning import Conjunction
-from greygrove._engine.candidates import Pool
+from greygrove._engine.binning import Binned, Conjunction
+from greygrove._engine.candidates import Pool, listed_pool
 from greygrove._engine.kernels import kernel
 
 # A rule this close to a combination of the chosen ones is one, up to rounding.
@@ -215,6 +215,11 @@ def _move_gains(
             gain -= (error - gain) * (penalties[c] * refund - 1)
             is_free = (rivals[c] == _NO_RIVAL) | (rivals[c] == j)
             best[c] = gain if is_free & (norm > _DEPENDENT) & (gain > best[c]) else best[c]
+
+
+def fit_of(binned: Binned, y: np.ndarray, rules: list[Conjunction]) -> LeastSquaresFit:
+    """The fit with just these rules, which are independent."""
+    return LeastSquaresFit(listed_pool(binned, y, rules), list(range(len(rules))))
 
 
 def improve(fit: LeastSquaresFit, size: int, min_gain: float, *, swap: bool) -> LeastSquaresFit:

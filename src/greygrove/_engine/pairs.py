@@ -24,7 +24,7 @@ import numpy as np
 from greygrove._engine.binning import Binned, Conjunction, Split
 from greygrove._engine.candidates import Candidates, Pool, differ_in_few, leaves_enough, listed_pool
 from greygrove._engine.kernels import sum_vectors
-from greygrove._engine.least_squares import LeastSquaresFit
+from greygrove._engine.least_squares import LeastSquaresFit, fit_of
 from greygrove._engine.threads import over_parts
 
 _POOL_SIZE = 300
@@ -54,10 +54,10 @@ class PairPools:
 
     def around(self, rules: list[Conjunction], weights: np.ndarray) -> tuple[Pool, list[int]]:
         """The pool for a fit with these rules and weights, and the rules' places in it."""
-        chosen = list(range(len(rules)))
-        fit = LeastSquaresFit(listed_pool(self._binned, self._y, rules), chosen)
+        fit = fit_of(self._binned, self._y, rules)
         found = self._screen(fit, self._row_vectors(rules, weights))
-        return listed_pool(self._binned, self._y, [*rules, *found], min_gap=self._min_gap), chosen
+        pool = listed_pool(self._binned, self._y, [*rules, *found], min_gap=self._min_gap)
+        return pool, fit.chosen
 
     def _row_vectors(self, rules: list[Conjunction], weights: np.ndarray) -> np.ndarray:
         """For each row: whether it is real, its residuals, a one, and which rules it meets."""

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from greygrove._engine.binning import Binned, Conjunction, Split
+from greygrove._engine.binning import Binned, Conjunction, Split, meet
 from greygrove._engine.candidates import SinglePools, kept_rules, listed_pool
 from greygrove._engine.cuts import cuts_between
-from greygrove._engine.least_squares import LeastSquaresFit, improve, independent, prune
+from greygrove._engine.least_squares import LeastSquaresFit, fit_of, improve, independent, prune
 from greygrove._engine.pairs import PairPools
 from greygrove._engine.training import Training
 
@@ -148,9 +148,6 @@ class GroveSearch:
     def _n_kept(self) -> int:
         return len(self._start.chosen)
 
-    def _fit(self, rules: list[Conjunction]) -> LeastSquaresFit:
-        return LeastSquaresFit(listed_pool(self.binned, self.y, rules), list(range(len(rules))))
-
     def _is_exact(self, fit: LeastSquaresFit) -> bool:
         return self._squares - fit.explained <= self.min_gain
 
@@ -183,7 +180,7 @@ class GroveSearch:
             coarse = search.binned
             finer = replace(search, binned=self.training.with_cuts(coarse, cuts))
             rules = [tuple(finer.binned.adopt(s, coarse) for s in rule) for rule in fit.rules]
-            sharper = finer._converged(finer._fit(rules), size)
+            sharper = finer._converged(fit_of(finer.binned, self.y, rules), size)
             if sharper.explained <= fit.explained + self.min_gain:
                 break
             search, fit = finer, sharper
@@ -299,7 +296,7 @@ def _cuts_inside_bins(
     found: dict[int, list[float]] = {}
     for (rule, split, edge), rows in zip(places, near, strict=True):
         column = binned.columns[split.column]
-        moving = _meet(binned.codes[rows], tuple(other for other in rule if other != split))
+        moving = meet(binned.codes[rows], tuple(other for other in rule if other != split))
         # Each output is measured by its own error, or common classes would drown a rare one.
         scaled = residuals[rows] * moving[:, None] / np.sqrt(errors)
         # No sliver gains more than its rows' whole error.
@@ -325,18 +322,11 @@ def _shifted(rule: Conjunction, binned: Binned) -> Iterator[Conjunction]:
                 yield (*rule[:i], Split(split.column, moved + missing), *rule[i + 1 :])
 
 
-def _meet(codes: np.ndarray, rule: Conjunction) -> np.ndarray:
-    met = np.ones(len(codes), bool)
-    for split in rule:
-        met &= split.mask.take(codes[:, split.column])
-    return met
-
-
 def _residuals(binned: Binned, y: np.ndarray, fit: LeastSquaresFit, rows: np.ndarray) -> np.ndarray:
     """The residuals of some rows, and zero for the others."""
     codes, left = binned.codes[rows], y[rows] - fit.weights[0]
     for rule, weights in zip(fit.rules, fit.weights[1:], strict=True):
-        left -= _meet(codes, rule)[:, None] * weights
+        left -= meet(codes, rule)[:, None] * weights
     residuals = np.zeros(y.shape)
     residuals[rows] = left
     return residuals

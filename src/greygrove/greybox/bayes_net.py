@@ -5,20 +5,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.special import xlogy
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import CategoricalNB
-from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from greygrove._engine.cuts import midpoints
 from greygrove._types import Row, Table, Vector
-from greygrove.columns import UNSEEN, Column, Schema, mixed_input_tags
+from greygrove.columns import UNSEEN, Column, Schema
 from greygrove.frames import as_vector, count_rows, take_rows
+from greygrove.greybox.base import TableClassifier
 from greygrove.rules import Rule
 
 
-class BayesNetClassifier(ClassifierMixin, BaseEstimator):
+class BayesNetClassifier(TableClassifier):
     """Naive Bayes on Fayyad-Irani bins, as WEKA's BayesNet is with its default settings.
 
     A missing value or an unknown level counts as the column's most frequent bin.
@@ -75,20 +74,10 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = values.shape[1]
         return self
 
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The names of the training columns, if they had any."""
-        return self.schema_.feature_names()
-
     def predict_proba(self, X: Table) -> np.ndarray:
         """Each class's posterior."""
         bins = self._filled_bins(X)
         return self.naive_bayes_.predict_proba(bins)
-
-    def predict(self, X: Table) -> np.ndarray:
-        """The most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def evidence(self, row: Row) -> pd.DataFrame:
         """For one person: the prior, then each feature's bin and its log-probability by class.
@@ -134,9 +123,6 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):
             return f"{column.name} = {[*column.levels, 'a rare level'][code]}"
         rule = Rule.bands(column, np.nextafter(self.cuts_[column.name], np.inf).tolist())[code]
         return str(rule) if rule.conditions else "any value"
-
-    def __sklearn_tags__(self) -> Tags:
-        return mixed_input_tags(super().__sklearn_tags__())
 
 
 def weighted_rows(

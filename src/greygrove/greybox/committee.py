@@ -4,17 +4,16 @@ import warnings
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from greygrove._checks import whole_number
 from greygrove._types import Seed, Table, Vector
-from greygrove.columns import Column, Schema, mixed_input_tags
+from greygrove.columns import Column, Schema
 from greygrove.fitted.base import one_hot
+from greygrove.greybox.base import TableClassifier
 from greygrove.greybox.teaching import stratified_folds
 from greygrove.synthetic import own_random_state
 
@@ -26,7 +25,7 @@ _FOLDS = 5
 _MAX_LEVELS = 100
 
 
-class CommitteeClassifier(ClassifierMixin, BaseEstimator):
+class CommitteeClassifier(TableClassifier):
     """The mean of a logistic regression (a half), a forest and extra trees (a quarter each).
 
     On few labels the line and the trees err in different places, so their mean tends to beat
@@ -77,27 +76,14 @@ class CommitteeClassifier(ClassifierMixin, BaseEstimator):
         ]
         return self
 
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The names of the training columns, if they had any."""
-        return self.schema_.feature_names()
-
     def predict_proba(self, X: Table) -> np.ndarray:
         """Each class's probability."""
         check_is_fitted(self)
         Z = self._numbers(self.schema_.encode(X, type(self).__name__))
         return np.average([member.predict_proba(Z) for member in self.members_], 0, _SHARES)
 
-    def predict(self, X: Table) -> np.ndarray:
-        """The most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
     def _numbers(self, values: np.ndarray) -> np.ndarray:
         return np.hstack([e.numbers(x) for e, x in zip(self.encoders_, values.T, strict=True)])
-
-    def __sklearn_tags__(self) -> Tags:
-        return mixed_input_tags(super().__sklearn_tags__())
 
 
 class _Encoder:

@@ -15,14 +15,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from greygrove._checks import one_of
 from greygrove._preprocessing import ToNumbers
 from greygrove._types import Estimator, Seed, Table, Vector
-from greygrove.columns import mixed_input_tags
 from greygrove.frames import take_rows
+from greygrove.greybox.base import TableClassifier
 from greygrove.greybox.bayes_net import BayesNetClassifier, weighted_rows
 from greygrove.greybox.teaching import stratified_folds
 
@@ -35,7 +34,7 @@ _SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 _CALIBRATION = "temperature" if _SKLEARN >= (1, 8) else "sigmoid"
 
 
-class PaperLearner(ClassifierMixin, BaseEstimator):
+class PaperLearner(TableClassifier):
     """One of the grey-box paper's learners, for tables with mixed and missing values.
 
     Parameters
@@ -92,11 +91,6 @@ class PaperLearner(ClassifierMixin, BaseEstimator):
         votes = _votes(self.model_.decision_function(X), len(self.classes_))
         return votes / votes.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Table) -> np.ndarray:
-        """The most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
     def _fit_pipeline(self, X: Table, y: np.ndarray, weights: np.ndarray) -> Pipeline:
         is_whole = weights.sum() <= max(_MAX_REPEATED, len(y)) and not (weights % 1).any()
         rows = np.repeat(np.arange(len(y)), weights.astype(int) if is_whole else 1)
@@ -143,9 +137,6 @@ class PaperLearner(ClassifierMixin, BaseEstimator):
         # Like WEKA's 500 epochs, the iterations are a budget and not a wait for convergence.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return network.fit(Z, y) if weights is None else network.fit(Z, y, weights)
-
-    def __sklearn_tags__(self) -> Tags:
-        return mixed_input_tags(super().__sklearn_tags__())
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):

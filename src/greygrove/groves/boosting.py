@@ -1,5 +1,6 @@
 """The published grove: gradient boosting of stumps with squared loss."""
 
+from collections.abc import Callable
 from functools import cache, partial, reduce
 
 import numpy as np
@@ -26,13 +27,13 @@ def boost(
     centred = y - intercept
     min_gain = negligible_gain(y, binned.squares(centred), 1e-22, binned.total)
     residuals = _Residuals(binned, centred)
-    finder = _StumpFinder(binned, min_leaf, min_gain)
+    best_stump = _stump_finder(binned, min_leaf, min_gain)
     merged: dict[Split, np.ndarray] = {}
     rule_of = cache(lambda left: Rule((binned.condition(left, place_missing=False),)))
     support_of = cache(partial(_support, binned))
     groves, steps = [], 0
     for size in sizes:
-        while steps < size and (stump := finder.best(residuals.sums)):
+        while steps < size and (stump := best_stump(residuals.sums)):
             # One spelling for a set of levels and its mirror image, so that the two merge.
             left = _right_of(stump) if binned.is_mirrored(stump) else stump
             weights = shrinkage * residuals.branch_means(left, min_leaf)
@@ -101,49 +102,37 @@ class _Residuals:
                 add_by_column(self._columns, offsets, rows, counted, change, self.sums)
 
 
-class _StumpFinder:
-    """Finds the best stump for a histogram, by the rules of R's gbm."""
+def _stump_finder(
+    binned: Binned, min_leaf: int, min_gain: float
+) -> Callable[[np.ndarray], Split | None]:
+    """What finds the left side of a histogram's best stump, by the rules of R's gbm."""
+    unordered = np.array([column.kind == "categorical" for column in binned.columns])
+    table = binned.counts, binned.real_counts, binned.offsets.astype(np.int64), unordered
+    groups = column_groups(len(binned.columns))
+    max_levels = max(len(column.levels) + 1 for column in binned.columns)
 
-    def __init__(self, binned: Binned, min_leaf: int, min_gain: float) -> None:
-        self._binned, self._min_leaf, self._min_gain = binned, min_leaf, min_gain
-        self._offsets = binned.offsets.astype(np.int64)
-        self._unordered = np.array([column.kind == "categorical" for column in binned.columns])
-        self._groups = column_groups(len(binned.columns))
-        self._max_levels = max(len(column.levels) + 1 for column in binned.columns)
+    def scan(sums: np.ndarray, group: slice) -> tuple[int, int, float]:
+        order = np.empty(max_levels, np.int64)
+        return _scan(sums, *table, group.start, group.stop, min_leaf, min_gain, order)
 
-    def best(self, sums: np.ndarray) -> Split | None:
-        """The left side of the best stump, if it gains more than ``min_gain``."""
-        counts, real_counts = self._binned.counts, self._binned.real_counts
-
-        def scan(group: slice) -> tuple[int, int, float]:
-            return _scan(
-                sums,
-                counts,
-                real_counts,
-                self._offsets,
-                self._unordered,
-                group.start,
-                group.stop,
-                self._min_leaf,
-                self._min_gain,
-                np.empty(self._max_levels, np.int64),
-            )
-
+    def best(sums: np.ndarray) -> Split | None:
         column, n_left, _ = reduce(
             lambda first, later: later if later[2] > first[2] * (1 + TIE) else first,
-            over_parts(scan, self._groups, cells=len(sums)),
+            over_parts(partial(scan, sums), groups, cells=len(sums)),
         )
         if column < 0:
             return None
-        bins = self._binned.bins(column)
+        bins = binned.bins(column)
         left = np.zeros(bins.stop - bins.start, bool)
-        if self._unordered[column]:
-            order = np.empty(self._max_levels, np.int64)
-            _sort_levels(sums[bins][:-1], counts[bins][:-1], order)
+        if unordered[column]:
+            order = np.empty(max_levels, np.int64)
+            _sort_levels(sums[bins][:-1], binned.counts[bins][:-1], order)
             left[order[:n_left]] = True
         else:
             left[:n_left] = True
         return Split(column, left.tobytes())
+
+    return best
 
 
 @kernel

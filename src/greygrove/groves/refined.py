@@ -1,40 +1,31 @@
-"""Refined groves and scorecards: rules chosen by their gain after a refit, and their weights.
+"""Refined groves: rules chosen by their gain after a refit, and their weights.
 
 A kept rule need not be one that a search could find. It may be constant, repeat others, cut
 inside a bin, or leave rows undecided.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
-from sklearn.linear_model import LogisticRegression
 
-from greygrove._engine.binning import MAX_SMALL_BINS, Binned, Conjunction, KeptColumn
-from greygrove._engine.candidates import listed_pool
-from greygrove._engine.least_squares import LeastSquaresFit
+from greygrove._engine.binning import MAX_SMALL_BINS, Binned, Conjunction, KeptColumn, meet
+from greygrove._engine.least_squares import fit_of
 from greygrove._engine.search import GroveSearch, strongest_columns
 from greygrove._engine.threads import one_blas_thread, slices
 from greygrove._engine.training import Training
 from greygrove.columns import Schema
 from greygrove.fitted.form import Form
-from greygrove.links import LOGIT, SOFTMAX
 from greygrove.metrics import negligible_gain, unit_of
 from greygrove.rules import FALSE, TRUE, UNDECIDED, Rule
 
 # The search for two conditions looks at this many columns of a wider table.
 PAIR_COLUMNS = 48
+_BINS_FOR_LABELS = 64
 _MAX_CELLS = 100_000_000
 _CELLS_AT_ONCE = 1 << 20
 # With less than this share of its own, a term is a combination of earlier ones.
 _DEPENDENT = 1e-9
-# The share of one class in a group of rows that the rules separate.
-_PURE = 0.9
-# A larger penalty than this, the default, was asked for to shrink, and is never eased.
-_EASED_UP_TO = 1.0
-_MAX_HALVINGS = 10
 
 
 def automatic_bins(n_columns: int, max_conditions: int) -> int:
@@ -49,19 +40,22 @@ def refine(
     y: np.ndarray,
     sizes: list[int],
     *,
-    max_bins: int | None,
-    sharpen: bool,
+    max_bins: int | str | None,
     max_conditions: int,
     min_leaf: int,
     swap: bool,
-    only_to_exact: bool = False,
+    for_labels: bool = False,
 ) -> list[Form]:
     """The least-squares grove of each of the ascending sizes; ``y`` has a column per output.
 
     Each rule's weights average to zero over the real rows, and an undecided rule adds nothing.
-    With ``sharpen``, a column gains cuts beyond its ``max_bins`` where the output jumps;
-    with ``only_to_exact`` too, only if an output is then fitted exactly.
+    With ``max_bins="auto"``, a column gains cuts where the output jumps. Among noisy labels a few
+    rows beside a cut prove nothing, so ``for_labels`` it does only if an output is then exact.
     """
+    sharpen = max_bins == "auto" and swap
+    if isinstance(max_bins, str):
+        max_bins = automatic_bins(training.n_features, max_conditions)
+        max_bins = min(max_bins, _BINS_FOR_LABELS) if for_labels else max_bins
     binned = training.binned(max_bins, short_cuts=True)
     mean = binned.mean(y)
     centred = y - mean
@@ -76,15 +70,7 @@ def refine(
         if max_conditions > 1:
             binned = strongest_columns(binned, centred, min_leaf, PAIR_COLUMNS)
         search = GroveSearch(
-            training,
-            binned,
-            centred,
-            max_conditions,
-            min_leaf,
-            min_gain,
-            swap,
-            sharpen=sharpen and swap,
-            only_to_exact=only_to_exact,
+            training, binned, centred, max_conditions, min_leaf, min_gain, swap, sharpen, for_labels
         )
         if len(search.pools) * sizes[-1] > _MAX_CELLS:
             raise ValueError(
@@ -108,8 +94,10 @@ def _weigh(
         (rule[0].negated(),) if len(rule) == 1 and binned.is_mirrored(rule[0]) else rule
         for rule in rules
     ]
-    fit = LeastSquaresFit(listed_pool(binned, y, rules), list(range(len(rules))))
-    support = np.array([binned.mean(binned.meets(rule)[: binned.n_real]) for rule in fit.rules])
+    fit = fit_of(binned, y, rules)
+    support = np.array(
+        [binned.mean(meet(binned.codes[: binned.n_real], rule)) for rule in fit.rules]
+    )
     effects = fit.weights[1:] * scale
     importance = (fit.weights[1:] ** 2).sum(axis=1) * support * (1 - support)
     order = np.argsort(-importance.round(9), kind="stable")
@@ -201,96 +189,3 @@ def _solve_in_order(gram: np.ndarray, sums: np.ndarray) -> np.ndarray:
     effects = np.zeros(len(gram))
     effects[used] = np.linalg.solve(gram[np.ix_(used, used)], sums[used])
     return effects
-
-
-def for_fewer_rows(rules: list[Any], support: np.ndarray) -> tuple[list[Rule], np.ndarray]:
-    """The rules and their support, with each single condition turned to apply to the fewer rows."""
-    turn = [len(r.conditions) == 1 and s > 0.5 for r, s in zip(rules, support, strict=True)]
-    rules = [
-        Rule((rule.conditions[0].negated(),)) if turned else rule
-        for rule, turned in zip(rules, turn, strict=True)
-    ]
-    return rules, np.where(turn, 1 - support, support)
-
-
-def log_odds(rules: list[Rule], support: np.ndarray, training: Training, alpha: float) -> Form:
-    """The rules as a scorecard, where a rule that is false adds nothing."""
-    values = training.values
-    # The column of zeros lets an empty list of rules be fitted like any other.
-    truths = np.column_stack([np.zeros(len(values), np.int8), *(r.truth(values) for r in rules)])
-    model = _logistic_fit(truths, np.append(0, support), training, alpha)
-    effects, intercept = model.coef_[:, 1:].T, model.intercept_
-    by_truth = np.column_stack([np.zeros_like(support), support, np.ones_like(support)])
-    weights = by_truth[:, :, None] * effects[:, None]
-    form = Form(training.schema, intercept, [*rules], weights + 0.0, support, SOFTMAX)
-    return form if training.y.shape[1] > 2 else replace(form.for_class(0), link=LOGIT)
-
-
-def _logistic_fit(
-    truths: np.ndarray, support: np.ndarray, training: Training, alpha: float
-) -> LogisticRegression:
-    """Fit with ``alpha``, or with less if it would overrule a class that the rules separate.
-
-    At the optimum, a rule with ``m`` rows of one class has ``m * (1 - p) = alpha * weight``. For
-    ``p`` to pass a half the weight must outdo the log-odds against the class, which for a rare
-    class can be more than ``m / 2``, however certain the rule is.
-    """
-    # Rows that meet the same rules count as one, with the sum of their probabilities.
-    packed = np.hstack([np.packbits(truths == truth, axis=1) for truth in (TRUE, UNDECIDED)])
-    _, first, pattern = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
-    )
-    patterns = np.where(truths[first] == UNDECIDED, support, truths[first] == TRUE)
-    n_real, n_classes = len(training.real), training.y.shape[1]
-    repeats, real_total = training.repeats, training.real_total
-    mass = np.column_stack([np.bincount(pattern, p * repeats) for p in training.y.T]) + 1e-12
-    real = np.column_stack(
-        [np.bincount(pattern[:n_real], (p * repeats)[:n_real], len(first)) for p in training.y.T]
-    )
-
-    def grouped(by_pattern: np.ndarray) -> np.ndarray:
-        """Sums over the rows of each rule, then over those of each pattern."""
-        return np.vstack([patterns.T @ by_pattern, by_pattern])
-
-    def fitted(penalty: float) -> LogisticRegression:
-        return LogisticRegression(C=1 / penalty, solver="newton-cg", tol=1e-8).fit(
-            np.repeat(patterns, n_classes, axis=0),
-            np.tile(np.arange(n_classes), len(first)),
-            sample_weight=mass.ravel(),
-        )
-
-    def right(model: LogisticRegression) -> np.ndarray:
-        """Patterns by classes: the real rows that get their own class."""
-        return real * (model.predict(patterns)[:, None] == np.arange(n_classes))
-
-    def overruled(model: LogisticRegression) -> int:
-        return int(np.sum(at_stake & (grouped(right(model)) < _PURE * groups)))
-
-    best = fitted(alpha)
-    # Where synthetic rows do most of the teaching, a few real ones must not ease the penalty.
-    if alpha > _EASED_UP_TO or repeats.sum() >= 2 * real_total:
-        return best
-    groups, totals = grouped(real), real.sum(axis=0)
-    mostly_missed = 2 * right(best).sum(axis=0) < totals
-    separated = _separated(groups, totals / real_total, float(real_total) * training.n_features)
-    by_rule, by_pattern = np.split(separated, [len(support)])
-    # A pure corner of a class that otherwise overlaps is what the penalty is there for.
-    is_whole = (real * (by_pattern | (patterns @ by_rule > 0))).sum(axis=0) >= _PURE * totals
-    at_stake = separated & mostly_missed & is_whole
-    for halvings in range(1, _MAX_HALVINGS + 1):
-        if not overruled(best):
-            break
-        best = min(best, fitted(alpha / 2**halvings), key=overruled)
-    return best
-
-
-def _separated(groups: np.ndarray, prior: np.ndarray, n_cuts: float) -> np.ndarray:
-    """For groups by classes: whether the group is of that class, beyond what chance explains.
-
-    Chance gives a group such a share with probability at most ``exp(-evidence)`` (Chernoff's
-    bound), and the search had at most ``n_cuts`` cuts to find one with.
-    """
-    rows = groups.sum(axis=1, keepdims=True).clip(1e-12)
-    others, prior = (rows - groups).clip(0), prior.clip(1e-12, 1 - 1e-12)
-    evidence = xlogy(groups, groups / rows / prior) + xlogy(others, others / rows / (1 - prior))
-    return (groups >= _PURE * rows) & (evidence > np.log(n_cuts))

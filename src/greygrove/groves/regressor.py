@@ -9,7 +9,7 @@ from greygrove.fitted.base import Regressor
 from greygrove.fitted.editing import MAX_RULES
 from greygrove.fitted.form import Form
 from greygrove.groves.boosting import boost
-from greygrove.groves.refined import automatic_bins, completed, least_squares, refine
+from greygrove.groves.refined import completed, least_squares, refine
 from greygrove.metrics import unit_of
 from greygrove.rules import Rule
 
@@ -113,20 +113,20 @@ class GroveRegressor(Regressor):
         if self.method == "refined":
             return self._refined(training, sizes)
         min_leaf, unit = int(self.min_samples_leaf), unit_of(training.y)
-        n_bins = bins_or(self.max_bins, boosting_bins(training.real_total))
+        n_bins = self.max_bins
+        if isinstance(n_bins, str):
+            n_bins = boosting_bins(training.real_total)
         binned = training.binned(n_bins, short_cuts=False)
         groves = boost(training.schema, binned, training.y / unit, sizes, self.shrinkage, min_leaf)
         return [grove.times(unit) for grove in groves]
 
     def _refined(self, training: Training, sizes: list[int]) -> list[Form]:
         unit = unit_of(training.y)
-        automatic = automatic_bins(training.n_features, self.max_conditions)
         groves = refine(
             training,
             training.y[:, None] / unit,
             sizes,
-            max_bins=bins_or(self.max_bins, automatic),
-            sharpen=self.max_bins == "auto",
+            max_bins=self.max_bins,
             max_conditions=self.max_conditions,
             min_leaf=int(self.min_samples_leaf),
             swap=self.swap,
@@ -147,8 +147,3 @@ def check_search_settings(max_conditions: int, min_leaf: int, max_bins: int | st
     whole_number(min_leaf, "min_samples_leaf")
     if max_bins not in ("auto", None):
         whole_number(max_bins, "max_bins, unless 'auto' or None,", least=2)
-
-
-def bins_or(max_bins: int | str | None, automatic: int | None) -> int | None:
-    """The setting, or ``automatic`` in place of "auto"."""
-    return automatic if isinstance(max_bins, str) else max_bins

@@ -106,11 +106,36 @@ def useful_rows(training: Training, neighbours: np.ndarray, max_bins: int, min_l
     Trial groves with and without them are cross-validated on the real rows. That is noisy when
     outputs have long tails, so the loss on the training rows, which is not, must be small too.
     """
-    trial = _Trial(training, neighbours, min(max_bins, _MAX_BINS), min_leaf)
+    n_real = len(training.real)
+    binned = training.binned(min(max_bins, _MAX_BINS), short_cuts=False)
+    with np.errstate(over="ignore"):
+        y = training.y / unit_of(training.y[:n_real])
+        y = y - binned.mean(y[:n_real])
+        y = (y / np.sqrt(binned.mean(y[:n_real] ** 2))).clip(-_FURTHEST, _FURTHEST)
+    real, folds = _folds(training, neighbours)
+    total = binned.weighted(np.ones(len(real)), real).sum()
+
+    def squared_errors(fitted: np.ndarray, scored: np.ndarray, *, swap: bool) -> Iterator[float]:
+        part, others = binned.take_rows(fitted), binned.take_rows(scored)
+        mean = part.mean(y[fitted])
+        fit = LeastSquaresFit(SinglePools(part, y[fitted, None] - mean, min_leaf).alone()[0], [])
+        for size in _SIZES:
+            fit = improve(fit, size, _MIN_GAIN * part.total, swap=swap)
+            met = [np.ones(len(scored)), *(others.holds(split) for (split,) in fit.rules)]
+            yield others.squares(y[scored] - mean - fit.weights[:, 0] @ met)
+
+    def errors(count: int) -> tuple[np.ndarray, float]:
+        """One minus upsilon: held out for each size, and on the training rows for the first."""
+        synthetic, held_out = n_real + np.arange(count), np.zeros(len(_SIZES))
+        for fitted, scored in _splits(real, synthetic, folds):
+            held_out += list(squared_errors(fitted, scored, swap=False))
+        trained = next(squared_errors(np.append(real, synthetic), real, swap=True))
+        return held_out / total, trained / total
+
     with one_blas_thread():
-        held_out, trained = trial.errors(0)
+        held_out, trained = errors(0)
         for count in (len(neighbours), len(neighbours) // 10):
-            new_held_out, new_trained = trial.errors(count)
+            new_held_out, new_trained = errors(count)
             gains = held_out - new_held_out
             bearable = max(gains[0], np.clip(gains.mean(), *_SMALL_LOSSES))
             if gains.mean() >= -_NOISE and new_trained - trained <= bearable:
@@ -160,7 +185,6 @@ def _refined_groves(training: Training, values: np.ndarray, min_leaf: int) -> It
         training.y.reshape(len(training.y), -1) / unit,
         list(_SIZES),
         max_bins=min(automatic_bins(training.n_features, 1), _MAX_BINS),
-        sharpen=False,
         max_conditions=1,
         min_leaf=min_leaf,
         swap=False,
@@ -188,40 +212,3 @@ def _splits(
         fitted, scored = rows[(folds[:, rows] != fold).all(axis=0)], real[folds[0, real] == fold]
         if len(fitted) and len(scored):
             yield fitted, scored
-
-
-class _Trial:
-    """Quick groves on rows that are binned once."""
-
-    def __init__(
-        self, training: Training, neighbours: np.ndarray, max_bins: int, min_leaf: int
-    ) -> None:
-        n_real = len(training.real)
-        self._binned, self._min_leaf = training.binned(max_bins, short_cuts=False), min_leaf
-        with np.errstate(over="ignore"):
-            y = training.y / unit_of(training.y[:n_real])
-            y = y - self._binned.mean(y[:n_real])
-            self._y = (y / np.sqrt(self._binned.mean(y[:n_real] ** 2))).clip(-_FURTHEST, _FURTHEST)
-        self._real, self._folds = _folds(training, neighbours)
-
-    def errors(self, count: int) -> tuple[np.ndarray, float]:
-        """One minus upsilon: held out for each size, and on the training rows for the first."""
-        real, synthetic = self._real, self._binned.n_real + np.arange(count)
-        held_out = np.zeros(len(_SIZES))
-        for fitted, scored in _splits(real, synthetic, self._folds):
-            held_out += list(self._squared_errors(fitted, scored, swap=False))
-        trained = next(self._squared_errors(np.append(real, synthetic), real, swap=True))
-        total = self._binned.weighted(np.ones(len(real)), real).sum()
-        return held_out / total, trained / total
-
-    def _squared_errors(
-        self, fitted: np.ndarray, scored: np.ndarray, *, swap: bool
-    ) -> Iterator[float]:
-        part, others = self._binned.take_rows(fitted), self._binned.take_rows(scored)
-        mean = part.mean(self._y[fitted])
-        pools = SinglePools(part, self._y[fitted, None] - mean, self._min_leaf)
-        fit = LeastSquaresFit(pools.alone()[0], [])
-        for size in _SIZES:
-            fit = improve(fit, size, _MIN_GAIN * part.total, swap=swap)
-            met = [np.ones(len(scored)), *(others.holds(split) for (split,) in fit.rules)]
-            yield others.squares(self._y[scored] - mean - fit.weights[:, 0] @ met)

@@ -13,11 +13,10 @@ from greygrove.columns import Column, Schema
 from greygrove.fitted.base import BaseGrove
 from greygrove.fitted.form import Form, column_named
 from greygrove.fitted.target import Target
-from greygrove.lines import Line, Term
+from greygrove.lines import Line
 from greygrove.links import Link
-from greygrove.outlines.fitting import WeightedLines, fit_outlines
+from greygrove.outlines.fitting import MAX_AUTO_LINES, best_settings, fit_outlines
 from greygrove.outlines.limits import Limits
-from greygrove.outlines.tuning import MAX_AUTO_LINES, best_settings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,10 +52,8 @@ class BaseOutline(BaseGrove):
         posed, link = self._posed(training)
         limits = limits_of(self, training, MAX_AUTO_LINES)
         best = best_settings(posed, limits, link, self.alpha, deviance=self._fits_deviance)
-        self.form_, self.best_params_ = (
-            copy(self).set_params(**best)._fit(training, target).form_,
-            best,
-        )
+        self.form_ = copy(self).set_params(**best)._fit(training, target).form_
+        self.best_params_ = best
         return self
 
     def _search(
@@ -65,8 +62,7 @@ class BaseOutline(BaseGrove):
         limits = limits_of(self, training, sizes[-1])
         training, link = self._posed(training)
         deviance = self._fits_deviance
-        found = fit_outlines(training, sizes, limits, link, self.alpha, kept, deviance=deviance)
-        return [_form_of(lines, training, link.within(training.y)) for lines in found]
+        return fit_outlines(training, sizes, limits, link, self.alpha, kept, deviance=deviance)
 
     def _completed(self, training: Training, kept: list[Line], size: int) -> Form:
         tuned = copy(self).set_params(**getattr(self, "best_params_", {}))
@@ -127,13 +123,3 @@ def _column(schema: Schema, name: Label, option: str) -> Column:
         raise ValueError(
             f"{option} names {name!r}, which is not among the columns {schema.names}."
         ) from None
-
-
-def _form_of(found: WeightedLines, training: Training, link: Link) -> Form:
-    """The result of a search for lines, as a model. A line adds nothing unless it is true."""
-    nothing = np.zeros_like(found.weights)
-    weights = np.stack([nothing, nothing, found.weights], axis=1) + 0.0
-    lines = list[Term](found.lines)
-    return Form(
-        training.schema, found.intercept, lines, weights, found.support, link, is_outline=True
-    )

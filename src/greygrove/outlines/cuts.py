@@ -144,9 +144,8 @@ def _best_levels(
     n_levels = len(column.levels)
     codes = rows.codes(column)
     gains, counts = (np.bincount(codes, one * inside, n_levels + 2) for one in (-costs, rows.real))
-    ranked = np.argsort(-gains[:n_levels], kind="stable")[
-        : min(MAX_NAMED_LEVELS, n_levels - 1 + column.pooled)
-    ]
+    most = min(MAX_NAMED_LEVELS, n_levels - 1 + column.pooled)
+    ranked = np.argsort(-gains[:n_levels], kind="stable")[:most]
     sizes = np.arange(1, len(ranked) + 1)
     charges = [slack * size + loss * selection_cost(n_levels, size) / rows.n_seen for size in sizes]
     named = np.sort(ranked[: 1 + np.argmax(gains[ranked].cumsum() - charges)])

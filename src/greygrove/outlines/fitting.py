@@ -1,9 +1,10 @@
-"""From training rows to finished outlines: search a sample, settle on all rows, and round."""
+"""From training rows to finished outlines: choose settings, search, settle, and round."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -11,6 +12,7 @@ from tqdm import tqdm
 from greygrove._engine.threads import one_blas_thread, over_parts, slices
 from greygrove._engine.training import Training
 from greygrove.columns import TIME_UNITS, Column
+from greygrove.fitted.form import Form
 from greygrove.lines import Line, Slope, with_test
 from greygrove.links import LOG, Link
 from greygrove.metrics import negligible_gain, unit_of
@@ -33,15 +35,12 @@ _PRICE_OF_A_LINE, _SHRUNK = 2.0, 4.0
 _SLIGHT_ALPHA = 0.1
 # The share of the loss that a shorter cut or knot may add, and that all shorter weights may.
 SLACK, _WEIGHTS_SLACK = 3e-4, 1e-3
-
-
-class WeightedLines(NamedTuple):
-    """A finished search. With the softmax, the weights have a last axis for the class."""
-
-    intercept: np.ndarray
-    lines: list[Line]
-    weights: np.ndarray
-    support: np.ndarray
+MAX_AUTO_LINES = 16
+_FOLDS = 5
+# So many further lines without a gain end a trial.
+_PATIENCE = 3
+# The shrinkage of flat lists, with straight slopes and with any lines.
+_STRAIGHT_ALPHA, _FLAT_ALPHA = 0.5, 2.0
 
 
 def fit_outlines(
@@ -53,14 +52,14 @@ def fit_outlines(
     kept: Sequence[Line],
     *,
     deviance: bool,
-) -> list[WeightedLines]:
+) -> list[Form]:
     """The outline of each of the ascending sizes."""
     if step := next((s for line in kept for s in line.under if limits.direction(s)), None):
         raise ValueError(f"No line can hang under {step}: {step.column.name} has to be monotone.")
     everything, unit, shift = standardised(training, link)
     limits, constant = limits.ordered_by(everything), constant_of(everything, link, deviance, alpha)
     rounding = rounding_of(training, constant)
-    found: list[WeightedLines] = []
+    found: list[Form] = []
     errors_before = np.full(2, np.inf)
     # Only many classes take long.
     bar = tqdm(total=sizes[-1], unit="line", delay=3, leave=False, disable=not link.is_multiclass)
@@ -99,8 +98,77 @@ def fit_outlines(
                     found.append(found[-1])
                     continue
                 errors_before = errors
-            found.append(_finished(last, weights, training))
+            found.append(_finished(last, weights, training, link))
     return found
+
+
+def best_settings(
+    training: Training, limits: Limits, link: Link, alpha: float, *, deviance: bool
+) -> dict[str, Any]:
+    """The ``size``, ``max_depth``, ``slopes`` and ``alpha`` that do best on held-out rows.
+
+    No outline is tried that is freer than the limits and ``alpha`` allow.
+    """
+    everything = standardised(training, link)[0]
+    limits = limits.ordered_by(everything)
+    constant = constant_of(everything, link, deviance, alpha)
+    rounding = rounding_of(training, constant)
+    rows = everything.sample(SEARCH_ROWS, constant.errors)
+    # Dealt out in the order of the outputs, so that every fold gets its share of each class.
+    folds = np.argsort(np.lexsort((*rows.y.round(9), rows.real > 0))) % _FOLDS
+    kinds = [
+        (replace(limits, max_depth=1, bends=not limits.slopes), max(alpha, _STRAIGHT_ALPHA)),
+        (replace(limits, max_depth=1), max(alpha, _FLAT_ALPHA)),
+        (limits, alpha),
+    ]
+    if np.count_nonzero(rows.real) < 2 * _FOLDS:
+        return _settings(1, *kinds[0])
+
+    def held_out(fold: int, kind: Limits, alpha: float) -> Iterator[np.ndarray]:
+        seen, unseen = (rows.take(np.flatnonzero(at)) for at in (folds != fold, folds == fold))
+        start = constant_of(seen, link, deviance, alpha)
+        search, start = search_on(seen, start, kind, rounding)
+        for draft in islice(search.path(start, restarts=False), 1, None):
+            yield replace(draft, rows=unseen).errors * unseen.weights
+
+    trials = []  # from the plainest kind to the freest
+    with one_blas_thread():
+        for kind in kinds:
+            size, errors = _best_size([held_out(fold, *kind) for fold in range(_FOLDS)])
+            trials.append((_settings(size, *kind), errors))
+    best, least = trials[0]
+    for settings, errors in trials[1:]:
+        if _is_clearly_less(errors, least):
+            best, least = settings, errors
+    return best
+
+
+def _best_size(paths: list[Iterator[np.ndarray]]) -> tuple[int, np.ndarray]:
+    """A size and each row's held-out error with it.
+
+    A fold has fewer rows than the final fit, so a somewhat longer list wins unless clearly worse.
+    """
+    best, least = chosen = 1, np.hstack([next(path) for path in paths])
+    for size in range(2, MAX_AUTO_LINES + 1):
+        errors = np.hstack([next(path) for path in paths])
+        if errors.sum() < least.sum() * (1 - 1e-6):
+            best, least = chosen = size, errors
+        elif not _is_clearly_less(least, errors):
+            chosen = size, errors
+        if size == best + _PATIENCE:
+            break
+    return chosen
+
+
+def _is_clearly_less(errors: np.ndarray, others: np.ndarray) -> bool:
+    """By more than one standard error."""
+    gains = others - errors
+    return gains.sum() > gains.std() * np.sqrt(len(gains))
+
+
+def _settings(size: int, limits: Limits, alpha: float) -> dict[str, Any]:
+    slopes = limits.slopes if limits.bends else "straight"
+    return {"size": size, "max_depth": limits.max_depth, "slopes": slopes, "alpha": alpha}
 
 
 def constant_of(rows: Rows, link: Link, deviance: bool, alpha: float) -> Draft:
@@ -131,9 +199,8 @@ def search_on(
         if objective.ridge <= _SLIGHT_ALPHA:
             objective = replace(objective, ridge=objective.ridge / 10)
         least_gain += _PRICE_OF_A_LINE / (1 + _SHRUNK * objective.ridge)
-    return OutlineSearch(rows, limits, least_gain), replace(
-        constant, rows=rows, objective=objective
-    )
+    start = replace(constant, rows=rows, objective=objective)
+    return OutlineSearch(rows, limits, least_gain), start
 
 
 def standardised(training: Training, link: Link) -> tuple[Rows, float, np.ndarray]:
@@ -244,7 +311,7 @@ def _final(draft: Draft, search: OutlineSearch, everything: Rows, rounding: floa
     return replace(draft, lines=(*last.lines, *idle), weights=weights)
 
 
-def _finished(draft: Draft, weights: np.ndarray, training: Training) -> WeightedLines:
+def _finished(draft: Draft, weights: np.ndarray, training: Training, link: Link) -> Form:
     order = _in_reading_order(draft)
     lines, real = [draft.lines[place] for place in order], training.real
     counts = training.repeats[: len(real)]
@@ -254,7 +321,11 @@ def _finished(draft: Draft, weights: np.ndarray, training: Training) -> Weighted
     )
     support = np.sum(parts, axis=0) / counts.sum()
     weights = weights if training.y.ndim == 2 else weights[:, 0]
-    return WeightedLines(np.asarray(weights[0]), lines, weights[1:][order], support)
+    if_true = weights[1:][order]
+    nothing = np.zeros_like(if_true)
+    by_truth = np.stack([nothing, nothing, if_true], axis=1) + 0.0
+    intercept, link = np.asarray(weights[0]), link.within(training.y)
+    return Form(training.schema, intercept, [*lines], by_truth, support, link, is_outline=True)
 
 
 def _short_weights(draft: Draft, unit: float, shift: np.ndarray, rounding: float) -> np.ndarray:

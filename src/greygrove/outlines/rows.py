@@ -28,7 +28,7 @@ T = TypeVar("T")
 def remembered(
     most: int = _MAX_KEPT,
 ) -> Callable[[Callable[["Rows", Any], T]], Callable[["Rows", Any], T]]:
-    """Keep so many results with the rows. Unlike ``lru_cache``, this lets go when their owner does."""
+    """Keep so many results with the rows. Unlike ``lru_cache``, this does not keep rows alive."""
 
     def decorate(function: Callable[["Rows", Any], T]) -> Callable[["Rows", Any], T]:
         @wraps(function)
@@ -177,9 +177,8 @@ class Rows:
         )
         chances = np.ones(len(firsts))
         if len(firsts) > n_rows:
-            shares = (weights / weights.sum() + real / real.sum()) / 2 + errors / (
-                errors.sum() or 1
-            )
+            shares = (weights / weights.sum() + real / real.sum()) / 2
+            shares += errors / (errors.sum() or 1)
             for _ in range(4):  # a chance ends at one, and what that cuts off goes to the others
                 shares *= n_rows / shares.clip(max=1).sum()
             chances = shares.clip(max=1)

@@ -100,13 +100,8 @@ class ColumnTests:
             shares = np.hstack([shares, places == np.arange(1, n_bins - 1)])
         named = np.minimum(shares.sum(axis=0), (~shares).sum(axis=0)).tolist()
         charges = np.array([(count, selection_cost(n_levels, count)) for count in named]).T
-        return cls(
-            np.ascontiguousarray(shares, float),
-            np.zeros(len(named)),
-            np.empty((0, 3)),
-            True,
-            charges,
-        )
+        shares = np.ascontiguousarray(shares, float)
+        return cls(shares, np.zeros(len(named)), np.empty((0, 3)), True, charges)
 
 
 class _Packed(NamedTuple):
@@ -147,10 +142,8 @@ class BinnedColumns:
             (len(c.shares), len(c.signs) - len(c.knots), len(c.knots), c.ranked) for c in every
         ]
         shares = np.concatenate([c.shares.ravel() for c in every])
-        signs, charges = (
-            np.concatenate([c.signs for c in every]),
-            np.hstack([c.charges for c in every]),
-        )
+        signs = np.concatenate([c.signs for c in every])
+        charges = np.hstack([c.charges for c in every])
         return _Packed(shares, signs, np.array(layout, np.int64), charges)
 
     def test(self, column: int, place: int, ranks: np.ndarray) -> Condition | Slope:
@@ -288,10 +281,8 @@ class Scan:
     @cached_property
     def _vectors(self) -> np.ndarray:
         vectors = np.empty((len(self.draft.rows), self._hessian_at + len(self._weighted)))
-        vectors[:, 0], vectors[:, 1 : self._hessian_at] = (
-            self.draft.rows.real,
-            self.draft.derivatives[0].T,
-        )
+        vectors[:, 0] = self.draft.rows.real
+        vectors[:, 1 : self._hessian_at] = self.draft.derivatives[0].T
         vectors[:, self._hessian_at :] = self._weighted.T
         return vectors
 
@@ -313,10 +304,7 @@ class Scan:
         histogram, scales = self._histogram(branch), 1 / self._inverse.diagonal()
         gains = np.full((3, len(self.bins.candidates)), _NO_GAIN)
         scores = _Scores(gains, np.empty((*gains.shape, 2), int), np.empty(len(histogram), int))
-        given_back, min_leaf = (
-            self.draft.weights * scales[:, None],
-            self.limits.min_leaf * (1 - 1e-9),
-        )
+        given_back, min_leaf = self.draft.weights * scales[:, None], self.limits.enough_rows
         ridge, packed = self.draft.objective.ridge, (*self.bins.packed[:3], self._prices)
         _score_branch(
             histogram, *packed, projection, given_back, scales, losses, ridge, min_leaf, *scores[:3]
@@ -398,11 +386,8 @@ def _score_branch(
         for j in range(n_lines):
             if j and losses[j] == np.inf:
                 continue
-            loadings, scale, loss = (
-                read[n_classes + j],
-                scales[j] * (j > 0),
-                losses[j] if j else 0.0,
-            )
+            loadings, scale = read[n_classes + j], scales[j] * (j > 0)
+            loss = losses[j] if j else 0.0
             for c in range(count):
                 gains[c] = 0
             for k in range(n_classes):

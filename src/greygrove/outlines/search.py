@@ -96,11 +96,10 @@ class OutlineSearch:
         """By what the recent lines gained, unless the next one promises far less."""
         scan = self._scan(last := recent[-1])
         best = next(scan.proposals(STEP, SLOPE), None)
-        promised = (
-            max(best.gain + scan.price * replace(last, lines=best.added).numbers.sum(), 0)
-            if best
-            else 0.0
-        )
+        promised = 0.0
+        if best:
+            numbers = replace(last, lines=best.added).numbers.sum()
+            promised = max(best.gain + scan.price * numbers, 0)
         self.price = _PRICE * min((recent[0].loss - last.loss) / len(recent), 3 * promised)
         if self.price < scan.price / 3:
             self._scan.cache_clear()
@@ -138,7 +137,8 @@ class OutlineSearch:
             for child in draft.free:
                 line = draft.lines[child]
                 if isinstance(line.test, Condition) and line.under in draft.lines[place].branches:
-                    lines = _replaced(draft.lines, child, Line(line.test.negated(), line.under))
+                    turned = Line(line.test.negated(), line.under)
+                    lines = (*draft.lines[:child], turned, *draft.lines[child + 1 :])
                     other = draft.with_lines(lines, draft.headings)
                     if set(self.limits.offenders(other)) <= set(wrong) - {place}:
                         draft = other
@@ -234,10 +234,8 @@ class OutlineSearch:
         for proposal in islice((p for p in proposals if p.added not in self._refused), tries):
             if proposal.gain <= least:
                 break
-            if (
-                best is not draft
-                and self.cost(draft) - self.cost(best) >= _GOOD_ENOUGH * proposal.gain
-            ):
+            gained = self.cost(draft) - self.cost(best) if best is not draft else -np.inf
+            if gained >= _GOOD_ENOUGH * proposal.gain:
                 break
             other = self._tried(draft, proposal)
             if other and self.is_better(other, draft) and self.is_better(other, best):
@@ -258,9 +256,8 @@ class OutlineSearch:
             scan = self._scan(draft)
             jumps = scan.replacements(list(_jumps(draft)) if self.limits.bends else [])
             proposals = merge(scan.proposals(SWAP), jumps, key=lambda proposal: -proposal.gain)
-            if (
-                better := self._best_of(draft, proposals, _TRIES_TO_SWAP, self._worth(draft))
-            ) is draft:
+            better = self._best_of(draft, proposals, _TRIES_TO_SWAP, self._worth(draft))
+            if better is draft:
                 break
             draft = better
         return draft
@@ -348,10 +345,6 @@ def _jumps(draft: Draft) -> Iterator[tuple[int, Line, int]]:
         for value in values:
             if line := knot.moved(draft.lines[knot.place], value):
                 yield knot.place, line, -1 if count else 1
-
-
-def _replaced(lines: tuple[Line, ...], place: int, line: Line) -> tuple[Line, ...]:
-    return (*lines[:place], line, *lines[place + 1 :])
 
 
 def _without(draft: Draft, places: Sequence[int]) -> Draft:
