@@ -21,6 +21,7 @@ SAVED_FORMS = {
     "thousands marks": SEMICOLONS.replace("1200", "1.200"),
     "narrow spaces for thousands": SEMICOLONS.replace("1200", "1\u202f200"),
     "quoted thousands and currency": CLEAN.replace("1200.5", '"$1,200.50"'),
+    "rupees": CLEAN.replace("1200.5", '"₹1,200.50"').replace("\n3,", "\n₹3,"),
     "per cent": CLEAN.replace("0.25", "25%").replace(",-1", ",-100 %").replace("0.125", "12.5%"),
     "brackets": CLEAN.replace(",-1", ",(1)"),
     "a note below": CLEAN + "\nSource: our own books,,,\nEND\n",
@@ -113,6 +114,7 @@ MANY = "x,score\n" + "".join(f"{i}.5,1\n" for i in range(30))
             {"date_format": "%y-%m-%d"},
             pd.Timestamp("2024-03-15"),
         ),
+        ("x,score\nMar-24,1\n", "--date-format", {"date_format": "%b-%y"}, pd.Timestamp("2024-03")),
         ('x,score\n"1,234",1\n"2,500",2\n', "--decimal", {"decimal": ","}, 1.234),
         (
             "x,score\n01/02/2024,1\n",
@@ -165,6 +167,7 @@ def test_drop_and_declare(read):
         ("a,b,score\n1,2,3\n4\n", "Row 3 has too few cells"),
         ("a,score\n12%,1\n12,2\n", "mixes units: row 2 has '12%', and row 3 has '12'"),
         ("a,score\n$5,1\n7,1\n6 €,2\n", "mixes units: .*'\\$5', and row 4 has '6 €'"),
+        ("a,score\n₩5,1\n₽6,2\n", "mixes units"),
         ("a,score\n2024-01-31,1\n2024-02-01,1\n2024,2\n", "row 4 has '2024'"),
         ("a,score\n2024-01-31,1\n2024-02-30,2\n", "row 3 has '2024-02-30'"),
         ("score," + "a," * 6000, "5,000 columns"),
@@ -269,6 +272,10 @@ def test_a_whole_column_with_typographic_thousands_marks(read, mark):
     assert read(f"x;score\n1{mark}234,56;1\n2{mark}345,67;1\n")["x"].tolist() == [1234.56, 2345.67]
 
 
+def test_lakhs_and_crores(read):
+    assert read('x,score\n"1,23,45,678.5",1\n"12,345",1\n')["x"].tolist() == [12345678.5, 12345]
+
+
 def test_a_no_break_space_makes_no_new_level(read):
     assert read("x,score\nNew\u00a0York,1\nNew York,2\n")["x"].nunique() == 1
 
@@ -331,6 +338,7 @@ def test_a_word_among_counts_is_refused_however_few_they_are(read, count, word):
         *((cell, "2022-04-30") for cell in ["30Apr2022", "30-APR-22", "April 30th, 2022"]),
         *((cell, "2022-04-30") for cell in ["Sat, 30 Apr 2022", "2022/4/30", "30. 4. 2022"]),
         *((cell, "2024-03-01") for cell in ["2024-03", "03/2024", "Mar-2024", "1.3.2024"]),
+        *((cell, "2024-03-01") for cell in ["2024年3月1日", "2024年03月", "2024년 3월 1일"]),
         ("2022-04-30 00:00:00 UTC", "2022-04-30T00:00Z"),
         ("30/04/2022 14:30 +02:00", "2022-04-30T12:30Z"),
         ("4/30/2022 2:30 PM", "2022-04-30 14:30"),

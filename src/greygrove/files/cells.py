@@ -8,7 +8,9 @@ import pandas as pd
 
 from greygrove.files.options import ReadOptions
 
-UNIT = "[$€£¥%]"
+# The euro, rupee, won and others are in Unicode's block of currency signs.
+CURRENCY_SIGN = "[$£¥฿￥\u20a0-\u20cf]"
+UNIT = f"(?:{CURRENCY_SIGN}|%)"
 _GROUPS = {".": "[,' ’]", ",": "[.' ’]"}
 _CURRENCY = r"[A-Z]{3}\s|[A-Z]{1,3}\$\s?|(?:kr|Fr|Rs)\.?\s?"
 _ROUGHLY_A_NUMBER = (
@@ -28,7 +30,8 @@ _ROUGHLY_A_DATE = (
     rf"({_WEEKDAY})?({_DAY}[./-] ?{_DAY}[./-] ?(\d\d){{1,2}}|(\d\d){{1,2}}[./-]{_MONTH}[./-]{_DAY}"
     rf"|{_DAY}[a-z]{{0,2}}\W{{0,2}}{_NAME}\W{{0,2}}(\d\d){{1,2}}|{_YEAR}\W{_NAME}\W{_DAY}"
     rf"|{_NAME}\W+({_DAY}[a-z]{{0,2}}\W+(\d\d){{1,2}}|{_YEAR})|{_DAY}\.? [^\d\s]{{3,9}} {_YEAR})"
-    rf"([ t,:].*)?|{_YEAR}[-/](0[1-9]|1[0-2])|{_MONTH}[-/]{_YEAR}"
+    rf"([ t,:].*)?|{_YEAR}[-/](0[1-9]|1[0-2])|{_MONTH}[-/]{_YEAR}|{_NAME}-\d\d"
+    rf"|{_YEAR}[年년] ?{_MONTH}[月월].*"
 )
 # For dates with single spaces between their parts, and three letters for a month's name.
 _FORMS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%Y %m", "%m %Y", "%b %Y")
@@ -60,6 +63,8 @@ def parse_numbers(text: pd.Series, decimal: str) -> pd.Series:
     group, mark = _GROUPS[decimal], "\\" + decimal
     bare = text.str.replace("\u2212", "-", regex=False)
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    if decimal == ".":
+        whole = rf"({whole}|[1-9]\d?(,\d\d)+,\d{{3}})"  # India's 12,34,567
     number = rf"[+-]?(({whole}({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?|[iI]nf(inity)?|INF)"
     if not (valid := bare.str.fullmatch(number)).all():
         bare = bare.str.replace(rf"\s*{UNIT}\s*", "", regex=True)
@@ -125,7 +130,7 @@ def _dates_in_any_form(text: pd.Series, given: str, zoned: bool) -> tuple[pd.Ser
     written, times = parts[0].str.replace(_WEEKDAY, "", regex=True), parts[1]
     days = written.str.replace(_NAME, r" \1 ", regex=True)
     days = days.str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True)
-    days = days.str.replace(r"[\s./,-]+", " ", regex=True).str.strip()
+    days = days.str.replace(r"[\s./,年月日년월일-]+", " ", regex=True).str.strip()
 
     def read(cells: pd.Series, *forms: str) -> pd.Series:
         found = [pd.to_datetime(cells, format=form, errors="coerce") for form in forms]

@@ -25,6 +25,7 @@ from openpyxl.utils.datetime import from_excel
 from tqdm import tqdm
 
 from greygrove._display import listed
+from greygrove.files.cells import CURRENCY_SIGN
 from greygrove.files.options import TEXT, ReadOptions, find, folded
 from greygrove.frames import composed
 
@@ -334,7 +335,7 @@ class _Cell:
             return f"{number * 100:.15g}%"
         if re.fullmatch("0+", style):
             return str(number).zfill(len(style))
-        currency = re.search("[$€£¥]", style.replace("[$", ""))
+        currency = re.search(CURRENCY_SIGN, style.replace("[$", ""))
         return f"{currency[0] if currency else ''}{number}"
 
 
