@@ -57,7 +57,8 @@ def test_the_penalty_is_heavy_on_noise_and_light_on_a_clear_signal():
 def test_a_seed_repeats_and_numpys_own_state_is_left_alone(mixed):
     X, y = mixed[0][:40], mixed[1][:40] > 4
     before = np.random.get_state()[1].copy()  # noqa: NPY002
-    one, two, other = (gg.CommitteeClassifier(s).fit(X, y).predict_proba(X) for s in (1, 1, None))
+    committees = (gg.CommitteeClassifier(seed, n_estimators=5) for seed in (1, 1, None))
+    one, two, other = (committee.fit(X, y).predict_proba(X) for committee in committees)
     assert_array_equal(one, two)
     assert not np.array_equal(one, other)
     assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002

@@ -132,7 +132,8 @@ def test_a_black_box_teaches_an_outline(y):
     assert grey.set_params(random_state=0).fit(X, few).score(X, y) > 0.85
 
 
-def test_both_commands(tmp_path, capsys):
+def test_both_commands(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("greygrove.files.learning._MAX_REPEATS", 1)
     file, saved = str(tmp_path / "rows.csv"), tmp_path / "outline.json"
     X.assign(score=2 * (X.a >= 0.3)).to_csv(file, index=False)
     how = ["--method", "outline", "--rules", str(saved)]
