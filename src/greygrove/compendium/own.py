@@ -95,7 +95,8 @@ def own_results(study: Study) -> pd.DataFrame:
     seconds = len(study.cells) * (parts[0].setup_seconds + sum(part.seconds for part in parts))
     cost = f"The study has {len(study.cells):,} cells, which take {cost_in_words(seconds)}."
     page.say(cost, style="record")
-    print(cost, file=sys.__stderr__)
+    # A build passes a cell's stderr on to the terminal, and plain papermill does not.
+    print(cost, file=sys.stderr if BuildOptions.current() else sys.__stderr__)
     return study.run(jobs=build.jobs, scheduler=build.scheduler, folder=folder)
 
 
