@@ -144,7 +144,7 @@ if not own:
     ## Did the grey box help?
 
     Hardly. In [the figure](#fig-education), the leads over the white box are just to the right of zero. The grey boxes seem to match their black boxes,
-    but only because the support vector machine, SMO, is weak here and labels no row. Without it, the grey boxes are behind their teachers.
+    but only because the support vector machine, SMO, is weak here and labels next to no row. Without it, the grey boxes are behind their teachers.
     """)
 
 # %% tags=["prose"] jupyter={"source_hidden": true}
@@ -205,6 +205,10 @@ if not own:
         "it beats its white box in most cases, but its mean lead is under one point",
         claims.most(*(claims.wins(part) for _, part in rows.groupby("data"))),
         ledger.within(over_white["mean"], 0.5, of=0.5),
+    )
+    smo = rows.query("model == 'SMO'")
+    ledger.supports(
+        "labels next to no row", ledger.below(smo.added.sum() / smo.unlabelled.sum(), 0.01)
     )
     ledger.supports("it does no better than simply expecting", ledger.at_most(taught, simple))
     ledger.supports(
@@ -285,6 +289,8 @@ if not own:
     both = results[results.ratio == ratios[0]]
     page.table(design.outline_leads(both))
     largest = outline.rules_.filter(like="weight").abs().max(axis=1).idxmax()
+    splits = rows.query(f"{GREY} and white == 'RT'").groupby("data")["size"].mean()
+    ledger.supports("dozens of splits", ledger.above(splits, 24))
     ledger.supports("The largest number belongs to `G1`", [outline.rules_.feature[largest] == "G1"])
     ledger.supports(
         "They rank the children far better",

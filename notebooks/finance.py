@@ -82,7 +82,7 @@ rows = results.query("method != 'taught outline'")
 # %% [markdown]
 # ## Did the grey box help?
 #
-# Yes. In both panels of [the figure](#fig-finance), the first two intervals lie wholly to the right of zero, so the gain does not depend on the support vector machine, SMO.
+# In accuracy, yes. In both panels of [the figure](#fig-finance), the first two intervals lie wholly to the right of zero, so the gain does not depend on the support vector machine, SMO.
 # On Australian the grey boxes may be as good as their teachers. On Bank they are clearly not.
 
 # %% tags=["show-input"]
@@ -189,6 +189,10 @@ page.table(design.outline_leads(both))
 over_grey = contrasts_by(both, "data", OUTLINE, GREY, "auc")
 over_logistic = contrasts_by(both, "data", OUTLINE, LOGISTIC, "auc")
 ledger.supports("it ranks better than the paper's grey boxes", ledger.above(over_grey.low, 0))
+ledger.supports(
+    "over a hundred splits on Bank",
+    ledger.above(bank.query(f"{GREY} and white == 'RT'")["size"].mean(), 100),
+)
 ledger.supports("about as well as a regression", ledger.within(over_logistic["mean"], 2))
 
 # %% [markdown]

@@ -113,6 +113,12 @@ The gain is {Difference(*over_white.loc["Coimbra"])} points on Coimbra and {Diff
 Of a hundred Wisconsin tumours, the grey boxes
 misjudge {taught:.1f}, and the regression {errors["logistic alone"]:.1f}.
 """)
+best = rows.groupby(["data", "model"]).accuracy.mean().groupby("data").max()
+ledger.supports(
+    "It can from images of cells, and only poorly from blood values",
+    ledger.above(1 - taught / 100, 0.9),
+    ledger.below(best["Coimbra"], 0.8),
+)
 ledger.supports(
     "the mean gain could be chance",
     ledger.at_most([over_white.low, leads["white box, no SMO"].low], 0),
