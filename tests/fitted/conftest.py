@@ -51,6 +51,12 @@ def form(request, mixed):
 
 
 @pytest.fixture
+def one_resample(monkeypatch):
+    """Most of a report's time goes into repeating one search, which few tests are about."""
+    monkeypatch.setattr("greygrove.fitted.report.N_RESAMPLES", 1)
+
+
+@pytest.fixture
 def total():
     return lambda form, X: getattr(form, "decision_function", form.predict)(X)
 

@@ -3,14 +3,16 @@
 import operator
 import pickle
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.base import clone
 
 import greygrove as gg
 
@@ -42,19 +44,25 @@ EDITS = {
 }
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 few = settings(max_examples=12, phases=[Phase.generate])  # shrinking a table takes minutes
+same_problems = seed(0)  # so that each is fitted once
 
 
-@st.composite
-def problems(draw, kinds=tuple(KINDS)):
-    rng = np.random.default_rng(draw(st.integers(0, 1000)))
-    names = draw(st.permutations(list(COLUMNS)))[:3]
+def problems(kinds=tuple(KINDS)):
+    """A fitted list with its rows and outputs."""
+    names = st.permutations(list(COLUMNS)).map(lambda names: tuple(names[:3]))
+    return st.builds(fitted, st.integers(0, 1000), names, st.booleans(), st.sampled_from(kinds))
+
+
+@cache
+def fitted(table_seed, names, has_blanks, kind):
+    rng = np.random.default_rng(table_seed)
     X = pd.DataFrame({name: COLUMNS[name](rng) for name in names})
     a, b, c = (X[name].astype("category").cat.codes.rank(pct=True) for name in names)
     y = (3 * a - 2 + np.where(b > 0.5, 2 * c, -c) + rng.normal(0, 0.1, N)).to_numpy()
-    if draw(st.booleans()):
+    if has_blanks:
         X = with_blanks(X, rng)
-    template, output = KINDS[draw(st.sampled_from(kinds))]
-    return type(template)(**template.get_params()), X, output(y)
+    template, output = KINDS[kind]
+    return clone(template).fit(X, output(y)), X, output(y)
 
 
 def with_blanks(X, rng):
@@ -131,8 +139,8 @@ def total_by_hand(text, row):
 @settings(few, max_examples=25)
 @given(problem=problems(), edit=st.sampled_from(list(EDITS)))
 def test_print_predict_file_card_and_sql_agree_on_every_row(database, problem, edit):
-    template, X, y = problem
-    fit = EDITS[edit](template.fit(X, y), X, y)
+    fit, X, y = problem
+    fit = EDITS[edit](fit, X, y)
     rows = hard_rows(fit, X)
     total, score = total_of(fit, rows), getattr(fit, "decision_function", fit.predict)(rows)
     linked = total if hasattr(fit, "classes_") else fit.form_.link.inverse(total)
@@ -153,10 +161,10 @@ def test_print_predict_file_card_and_sql_agree_on_every_row(database, problem, e
 
 
 @few
+@same_problems
 @given(problems())
 def test_a_rule_taken_out_and_given_back_is_the_same_rule(problem):
-    template, X, y = problem
-    fit = template.fit(X, y)
+    fit, X, _ = problem
     rows, last = hard_rows(fit, X), fit.n_rules_ - 1
     again = fit.without(last).with_rule(fit.rules_["rule"][last], 1)
     assert again.rules_["rule"].tolist() == fit.rules_["rule"].tolist()
@@ -167,17 +175,17 @@ def test_a_rule_taken_out_and_given_back_is_the_same_rule(problem):
 @few
 @given(problems(["grove", "identity", "logit", "log"]))
 def test_a_refit_on_the_same_rows_is_no_worse(problem):
-    template, X, y = problem
-    fit = template.fit(X, y)
+    fit, X, y = problem
     # An outline's rounding may cost a thousandth of its error.
     assert 1 - fit.refit(X, y).score(X, y) <= (1 - fit.score(X, y)) * 1.01 + 1e-9
 
 
 @few
+@same_problems
 @given(problems())
 def test_whole_weights_are_repeated_rows_in_a_refit_and_a_check(problem):
-    template, X, y = problem
-    fit, times = template.fit(X, y), np.random.default_rng(0).integers(0, 4, N)
+    fit, X, y = problem
+    times = np.random.default_rng(0).integers(0, 4, N)
     rows = np.repeat(np.arange(N), times)
     weighted, repeated = fit.refit(X, y, sample_weight=times), fit.refit(X.iloc[rows], y[rows])
     assert_allclose(total_of(weighted, X), total_of(repeated, X), atol=1e-6)
@@ -186,22 +194,24 @@ def test_whole_weights_are_repeated_rows_in_a_refit_and_a_check(problem):
 
 
 @few
+@same_problems
 @given(problems())
 def test_the_order_of_rows_and_columns_changes_no_check(problem):
-    template, X, y = problem
-    fit = template.fit(X, y)
+    fit, X, y = problem
     one, other = gg.check(fit, y, X), gg.check(fit, y[::-1], X.iloc[::-1, ::-1])
     pd.testing.assert_frame_equal(one, other, atol=1e-9)
 
 
+@pytest.mark.usefixtures("one_resample")
 @pytest.mark.filterwarnings("ignore:Column 'patient'")
 @few
+@same_problems
 @given(problems())
 def test_what_is_handed_on_holds_no_row(problem):
-    template, X, y = problem
+    fit, X, y = problem
     rng = np.random.default_rng(0)
     X = X.assign(patient=[f"Person {i % 60}" for i in range(N)], income=rng.lognormal(10, 1, N))
-    fit = template.fit(X, y).without("patient")
+    fit = clone(fit).fit(X, y).without("patient")
     handed = [fit.to_json().encode(), fit.to_csv().encode(), pickle.dumps(fit)]
     handed += [pickle.dumps(fit.points()), fit.report(None, y, X).encode()]
     for content in handed:

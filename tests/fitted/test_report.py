@@ -37,6 +37,7 @@ class Colleague:
 
     def __init__(self, page):
         self.rules = table_in(page, "rules")
+        self.start, *self.lines = self.rules.to_dict("records")
         holds = table_in(page, "features").set_index("feature")["holds"]
         self.levels = {n: t.split(": ")[1].split(", ") for n, t in holds.items() if ": " in t}
 
@@ -64,8 +65,8 @@ class Colleague:
         return False if False in answers else None if None in answers else True
 
     def grove(self, row):
-        total = float(self.rules["if true"][0])
-        for _, rule in self.rules[1:].iterrows():
+        total = float(self.start["if true"])
+        for rule in self.lines:
             answer = self.both([self.answer(part, row) for part in rule["rule"].split(" and ")])
             total += float(
                 rule.get({True: "if true", False: "if false"}.get(answer, "undecided"), 0)
@@ -73,8 +74,8 @@ class Colleague:
         return total
 
     def outline(self, row):
-        total, above = float(self.rules["adds"][0]), {}
-        for text, adds, blank, depth in self.rules[1:].to_numpy():
+        total, above = float(self.start["adds"]), {}
+        for text, adds, blank, depth in map(dict.values, self.lines):
             branch, _, test = text.rpartition(": ")
             above[depth] = None
             if depth and above[depth - 1] != (branch == "if so"):
@@ -136,6 +137,7 @@ def test_the_page_alone_gives_any_row_of_an_outline(people):
 
 
 @pytest.mark.parametrize("has_rows", [False, True])
+@pytest.mark.usefixtures("one_resample")
 def test_the_worked_row_adds_up(form, mixed, has_rows):
     page = gg.from_json(form.to_json()).report(None, *[form, mixed[0]] * has_rows)
     steps = table_in(page, "steps")
@@ -155,6 +157,7 @@ def test_the_worked_row_is_made_up_and_has_a_blank(people):
 
 
 @pytest.mark.parametrize(("n_rows", "is_named"), [(9, False), (10, True)])
+@pytest.mark.usefixtures("one_resample")
 def test_a_level_of_a_handful_of_rows_is_not_named(n_rows, is_named):
     X = pd.DataFrame({"who": ["Ms Rare"] * n_rows + ["a", "b"] * 50, "ward": "w"})
     grove = gg.GroveRegressor(1).fit(X, X["who"] == "a")
@@ -402,6 +405,7 @@ IN_ORDER = """() => {
 
 
 @pytest.mark.parametrize("classes", [2, 5, 12])
+@pytest.mark.usefixtures("one_resample")
 def test_a_page_fits_a_phone_and_paper_in_chromium(browser, people, tmp_path, classes):
     names = {"age": "العمر", "debt": "debt_" * 30, "town": "<img src=x>城市"}
     X, y = people[0].rename(columns=names), pd.qcut(people[1], classes, labels=False)

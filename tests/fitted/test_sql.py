@@ -1,5 +1,6 @@
 import unicodedata
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -96,10 +97,16 @@ def test_gaps_and_new_levels(database, mixed, strangers, settings):
     assert_same(database, gg.GroveRegressor(20, **settings).fit(*mixed), strangers)
 
 
+@cache
+def of_kind(kind, method):
+    """Fitted once for all databases."""
+    return one_output_each(COLUMNS[kind], method)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_each_kind_of_column(database, kind, method):
-    X, grove = one_output_each(COLUMNS[kind], method)
+    X, grove = of_kind(kind, method)
     assert_same(database, grove, X)
 
 
