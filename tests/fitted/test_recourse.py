@@ -79,6 +79,7 @@ def test_every_form_turns_its_own_decision(form, mixed):
     before, after = (form.predict(row)[0] for row in (person, found.row))
     assert (before > 5) != (after > 5) if how else before != after == found.decision
     assert found.row.dtypes.equals(person.dtypes)
+    assert str(found).startswith("No model was asked.")
 
 
 class Bank:

@@ -55,13 +55,11 @@ class Counterfactual:
     confirmed: bool = False
 
     def __str__(self) -> str:
-        whose = "The model's" if self.confirmed else "The"
+        whose = "The model's" if self.confirmed else "No model was asked. The list's own"
         return f"{whose} decision would be {self.decision!r} with:\n{text_table(self.changes)}"
 
 
 class RecourseMixin(FormMixin):
-    """Finding recourse."""
-
     def counterfactual(
         self,
         row: Row,
