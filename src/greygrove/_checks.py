@@ -36,13 +36,11 @@ def ascending_sizes(sizes: int | Iterable[int], name: str, most: int | None = No
 
 
 def one_of(value: object, name: str, choices: Iterable[object]) -> None:
-    """Refuse a value that is not among the choices."""
     if value not in (listed := tuple(choices)):
         raise ValueError(f"{name} must be one of {listed}, not {value!r}.")
 
 
 def refuse_repeated_names(names: Iterable[str]) -> None:
-    """Refuse a table in which two columns have one name."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"Column names must differ, but these repeat: {repeated}.")
 

@@ -99,9 +99,8 @@ def text_table(table: pd.DataFrame, *, left: int = 1, notes: Iterable[str] = ())
     columns = []
     for place, (name, cells) in enumerate(_formatted(table).items()):
         texts = [printable(str(cell)) for cell in (name, *cells)]
-        align = (
-            str.ljust if place < left and not is_numeric_dtype(table.iloc[:, place]) else str.rjust
-        )
+        is_left = place < left and not is_numeric_dtype(table.iloc[:, place])
+        align = str.ljust if is_left else str.rjust
         columns.append([align(text, max(map(len, texts))) for text in texts])
     lines = ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
     return "\n".join([*lines, *map(printable, notes)])

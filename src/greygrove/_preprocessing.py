@@ -34,7 +34,6 @@ class ToNumbers(TransformerMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        """The names of the training columns, if they had any."""
         return self.schema_.feature_names()
 
     def transform(self, X: Table) -> np.ndarray:

@@ -103,11 +103,9 @@ class Column:
 
     @property
     def is_narrow(self) -> bool:
-        """Whether training had float32 or float16 values."""
         return self.float_bits in (16, 32)
 
     def encode(self, values: pd.Series) -> np.ndarray:
-        """The values as floats."""
         if self.kind == "identifier":
             return np.zeros(len(values))
         values = as_vector(values)

@@ -147,7 +147,7 @@ def find(
 
 
 def places_of(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
-    """Where those of the wanted names are that are there."""
+    """The places of the wanted names, without those that are absent."""
     return [place for place in find(wanted, among) if place is not None]
 
 

@@ -67,6 +67,7 @@ class Slope:
     if_missing: float
 
     is_step: ClassVar[bool] = False
+    n_numbers: ClassVar[int] = 2
 
     @classmethod
     def from_saved(cls, saved: dict[str, Any], column: Column) -> Self:
@@ -84,10 +85,6 @@ class Slope:
     @property
     def blank_text(self) -> str:
         return f"as {value_text(self.column, self.if_missing)}"
-
-    @property
-    def n_numbers(self) -> int:
-        return 2
 
     def share(self, values: np.ndarray) -> np.ndarray:
         x = values[:, self.column.position].clip(self.start, self.end)
@@ -221,7 +218,6 @@ Term = Rule | Line
 
 
 def columns_of(terms: Iterable[Term]) -> set[Column]:
-    """The columns that any of the terms reads."""
     return {column for term in terms for column in term.columns}
 
 

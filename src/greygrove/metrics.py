@@ -82,9 +82,8 @@ def _upsilon(model: np.ndarray, explanation: np.ndarray, weights: np.ndarray | N
     unit = unit_of(model)
     model, explanation = model / unit, explanation / unit
     mean = partial(np.average, axis=0, weights=weights)
-    return float(
-        1 - mean((model - explanation) ** 2).sum() / mean((model - mean(model)) ** 2).sum()
-    )
+    variance = mean((model - mean(model)) ** 2).sum()
+    return float(1 - mean((model - explanation) ** 2).sum() / variance)
 
 
 def tradeoff_row(
@@ -122,7 +121,7 @@ def squared_errors(predicted: np.ndarray, output: np.ndarray) -> np.ndarray:
 
 
 def spread_of(output: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The same for the mean output."""
+    """Each row's squared distance from the mean, in the unit of :func:`squared_errors`."""
     if is_constant(output):
         return np.zeros(len(output))
     unit = unit_of(output)

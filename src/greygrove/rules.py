@@ -126,13 +126,7 @@ class Condition:
         return parts | {"levels": inside if self.operator == "in" else outside}
 
     def saved(self) -> dict[str, Any]:
-        return {
-            "column": self.column.position,
-            "operator": self.operator,
-            "cut": self.cut,
-            "codes": list(self.codes),
-            "if_missing": self.if_missing,
-        }
+        return vars(self) | {"column": self.column.position}
 
     def sql(self, writer: SqlWriter, weight: float) -> str:
         return self.choice_sql(writer, writer.literal(weight), writer.literal(0))
@@ -180,13 +174,9 @@ class Rule:
 
     conditions: tuple[Condition, ...]
 
-    @property
-    def under(self) -> tuple[()]:
-        return ()
-
-    @property
-    def branches(self) -> tuple[()]:
-        return ()
+    # Unlike a line, it hangs under nothing, and nothing hangs under it.
+    under: ClassVar[tuple[()]] = ()
+    branches: ClassVar[tuple[()]] = ()
 
     @classmethod
     def of(cls, conditions: Iterable[Condition]) -> "Rule":

@@ -33,7 +33,6 @@ def own_random_state(seed: Seed) -> np.random.RandomState:
 
 
 def synthetic_count(n_synthetic: int | str, *, wanted: bool) -> int:
-    """The number of rows for an ``n_synthetic`` argument."""
     if isinstance(n_synthetic, str) and n_synthetic == "auto":
         return AUTO_ROWS if wanted else 0
     return whole_number(n_synthetic, "n_synthetic", least=0, most=MAX_ROWS)

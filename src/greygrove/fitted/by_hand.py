@@ -47,7 +47,6 @@ class Manual(NamedTuple):
 
 
 def manual(form: Form) -> Manual:
-    """For a grove, a scorecard or an outline."""
     row = made_up_row(form, form.tests)
     values, rules = row[None], printing.for_reading(form)
     first = rules.iloc[0, 0]
@@ -67,7 +66,6 @@ def manual(form: Form) -> Manual:
 
 
 def columns_in(tests: Sequence[Any]) -> list[Column]:
-    """The columns that some tests read, in their order."""
     return list(dict.fromkeys(test.column for test in tests))
 
 

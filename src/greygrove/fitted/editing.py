@@ -98,9 +98,8 @@ class EditMixin(FormMixin):
         if not moves:
             listed = ", ".join(text for text, _ in shown.values()) or "none"
             raise ValueError(f"{column.name!r} has no cut at {old}. Its cuts: {listed}.")
-        return self._edited(
-            form, _moved(form, lambda at, x: moves.get(x, x) if at == column else x)
-        )
+        entries = _moved(form, lambda at, x: moves.get(x, x) if at == column else x)
+        return self._edited(form, entries)
 
     def rounded(self, decimals: int | None = None, *, cut_digits: int | None = None) -> Self:
         """A copy with round weights, and perhaps round cuts.
@@ -257,10 +256,8 @@ def chosen(form: Form, choices: Iterable[Any]) -> tuple[set[int], frozenset[Colu
                 features.add(column)
                 continue
             else:
-                matches = (
-                    [i for i, text in enumerate(texts) if text == one] for texts in spellings
-                )
-                found = next(filter(None, matches), [])
+                texts = next((texts for texts in spellings if one in texts), [])
+                found = [place for place, text in enumerate(texts) if text == one]
             if not found:
                 raise ValueError(
                     f"{one!r} is neither a feature nor a rule. The rules, counted from 0: "
@@ -333,9 +330,7 @@ def _lines(text: str, form: Form) -> list[Line]:
         there: list[Any] = [line.tests[-1] for line in form.terms if line.under == under]
         if place < len(tests):
             there += [step.negated() for step in there if isinstance(step, Condition)]
-        is_open = (
-            math.isnan(test.if_missing) if isinstance(test, Slope) else test.if_missing is None
-        )
+        is_open = test.if_missing is None or math.isnan(test.if_missing)
         usual = with_usual_blank(form, test) if is_open else test
         same = [old for old in there if str(old) == str(usual)]
         if is_open:

@@ -44,7 +44,6 @@ class Form:
 
     @staticmethod
     def of(estimator: Estimator) -> "Form":
-        """The form of a fitted estimator."""
         if not hasattr(estimator, "form_"):
             raise NotFittedError(
                 f"This {type(estimator).__name__} is not a fitted grove, scorecard or outline. "
@@ -64,7 +63,6 @@ class Form:
 
     @property
     def tests(self) -> list[Test]:
-        """All that the terms ask, in their order."""
         return [test for term in self.terms for test in term.tests]
 
     @property
@@ -141,7 +139,6 @@ class Form:
         return np.full(N_TYPICAL, np.nan) if marginal is None else marginal.typical_values(column)
 
     def tests_on(self, column: Column) -> list[Test]:
-        """All that the terms ask about one column."""
         return [test for test in self.tests if test.column == column]
 
     def column(self, name: Label) -> Column:
@@ -149,7 +146,6 @@ class Form:
         return column_named(self.schema, name)
 
     def columns_named(self, names: str | Iterable[Label]) -> set[Column]:
-        """The same for one name or several."""
         return set(map(self.column, [names] if isinstance(names, str) else names))
 
     def encode(self, X: Table, owner: str = "greygrove") -> np.ndarray:

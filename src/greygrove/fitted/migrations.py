@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from greygrove.columns import Schema
-from greygrove.fitted.marginals import Marginal, marginals_of
+from greygrove.fitted.marginals import marginals_of
 from greygrove.fitted.target import Target
 from greygrove.links import IDENTITY, LINKS, LOGIT, SOFTMAX, Link
 
@@ -37,12 +36,12 @@ def estimator_state(state: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
     state = {name: value for name, value in state.items() if name not in _ESTIMATOR_STATE}
     rules = vars(state.pop("weighted_rules_"))
     target = target_of(state.pop("classes_", None), rules.get("explains"))
-    schema = state.pop("schema_")
+    schema, sample = state.pop("schema_"), state.pop("marginals_", None)
     fields = _rules_fields(rules) | {
         "schema": schema,
         "link": _link(rules.get("link"), target),
         "target": target,
-        "marginals": _marginals(schema, state.pop("marginals_", None)),
+        "marginals": {} if sample is None else marginals_of(schema, sample),
         "dropped": state.pop("dropped_", frozenset()),
     }
     return state, fields
@@ -53,16 +52,13 @@ def form_state(state: dict[str, Any]) -> dict[str, Any]:
     if "fitted" not in state:
         return state
     labels = np.array(state["classes"]) if state["takes_labels"] else None
+    sample = state["marginals"]
     return _rules_fields(vars(state["fitted"])) | {
         "schema": state["schema"],
         "link": LINKS[state["link"]],
         "target": Target(state["classes"], state["output"], labels),
-        "marginals": _marginals(state["schema"], state["marginals"]),
+        "marginals": {} if sample is None else marginals_of(state["schema"], sample),
     }
-
-
-def _marginals(schema: Schema, sample: np.ndarray | None) -> dict[str, Marginal]:
-    return {} if sample is None else marginals_of(schema, sample)
 
 
 def _rules_fields(rules: dict[str, Any]) -> dict[str, Any]:

@@ -26,8 +26,6 @@ _FORMS = (
 
 
 class UnknownLevel(ValueError):
-    """A rule names a level that its column does not list."""
-
     def __init__(self, column: Column, level: Level) -> None:
         listed = f"Levels: {list(column.levels)}."
         cure = "A stored list keeps only the levels that it needs: refit it on some rows first."

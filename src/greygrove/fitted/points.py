@@ -169,8 +169,6 @@ def _fill(sheet: Any, rows: list[Any]) -> None:
 
 
 class PointsMixin(FormMixin):
-    """Turning a list into a card."""
-
     def points(
         self,
         *,

@@ -57,7 +57,6 @@ def to_csv(form: Form) -> str:
 
 
 def to_text(form: Form) -> str:
-    """The list for a terminal."""
     table, rows = for_reading(form), []
     for label, *cells in table.itertuples(index=False):
         first, *rest = _wrapped(label.replace(INDENT, "    "))
@@ -67,7 +66,6 @@ def to_text(form: Form) -> str:
 
 
 def to_html(form: Form) -> str:
-    """The list for a page."""
     return html_table(for_reading(form), notes=_notes(form), names=names_in(form))
 
 

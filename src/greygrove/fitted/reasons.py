@@ -27,8 +27,6 @@ Wording = str | Callable[[Any], str]
 
 
 class ReasonsMixin(FormMixin):
-    """Giving reasons."""
-
     def reasons(
         self,
         X: Table,
@@ -173,10 +171,8 @@ def shares(form: Form, columns: list[Column], values: np.ndarray, base: np.ndarr
     """
     found = np.zeros((len(values), len(columns)))
     for term, weights in zip(form.terms, form.weights, strict=True):
-        products = zip(
-            _products(term, weights, values), _products(term, weights, base), strict=True
-        )
-        for (weight, own), (_, theirs) in products:
+        of_rows, of_base = _products(term, weights, values), _products(term, weights, base)
+        for (weight, own), (_, theirs) in zip(of_rows, of_base, strict=True):
             n = len(own)
             for some in (s for size in range(n + 1) for s in combinations(own, size)):
                 rest = np.mean(prod(theirs[c] for c in own if c not in some))

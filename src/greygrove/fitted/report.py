@@ -305,8 +305,6 @@ class Evidence:
 
 
 class ReportMixin(FormMixin):
-    """Writing the report."""
-
     refit: Callable[..., FormMixin]
 
     def report(

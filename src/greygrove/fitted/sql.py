@@ -202,7 +202,6 @@ SHARED = replace(
 
 
 def check_dialect(name: str | None) -> Dialect:
-    """The record, or a ``ValueError`` that lists the names."""
     if name is None:
         return SHARED
     if str(name).lower() not in DIALECTS:

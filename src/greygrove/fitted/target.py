@@ -186,9 +186,8 @@ class Target:
         count = len(self.classes)
         if values.size == len(values):
             labels = values.ravel()
-            codes = pd.Series(labels, dtype=object).map(
-                dict(zip(self.classes, range(count), strict=True))
-            )
+            places = {label: place for place, label in enumerate(self.classes)}
+            codes = pd.Series(labels, dtype=object).map(places)
             if codes.notna().all():
                 values = np.eye(count)[codes.to_numpy(int)]
             elif count == 2 and labels.dtype.kind == "f" and (abs(labels - 0.5) <= 0.5).all():

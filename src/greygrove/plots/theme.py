@@ -17,9 +17,8 @@ from matplotlib.text import Text
 from greygrove._display import left_to_right, printable
 from greygrove.columns import Column
 
-BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette(
-    "colorblind"
-).as_hex()
+_PALETTE = sns.color_palette("colorblind").as_hex()
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = _PALETTE
 INK = "#222222"
 
 _METHODS = {

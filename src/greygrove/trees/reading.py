@@ -150,7 +150,6 @@ class _Probe:
         return self._read_as(Column(column.position, column.name, "categorical", levels))
 
     def has_blanks(self, column: Column) -> bool:
-        """Whether any row lacks a value in the column."""
         return bool(np.isnan(column.encode(self._cells(column))).any())
 
     def _cells(self, column: Column) -> pd.Series:
