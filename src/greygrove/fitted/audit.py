@@ -87,7 +87,7 @@ def audit(
     of classes from :func:`read_tree` counts as certain of its class. ``left_out`` has the columns
     whose ``copy`` is 0 and whose ``low`` is over 0.1%.
 
-    Protected numbers and dates with over 12 values are cut at their quartiles. Groups of under 10
+    Protected numbers and dates with over 12 values are cut near their quartiles. Groups of under 10
     rows, and those beyond the 20 largest, are pooled as ``(others)``, which is left out if it has
     under 10 rows too.
 

@@ -50,7 +50,8 @@ def check(
         The rows.
     by
         A column, a list of columns, or a label for each row. Numbers and dates with over 12 values
-        are cut at their quartiles. By default, up to three segments where the rules fit worst.
+        are cut at round values near their quartiles. By default, up to three segments where the
+        rules fit worst.
     threshold
         Where the decision turns: a probability of the explained class or the second of two, by
         default the model's own; or else a value of the output. Of more classes, the likeliest wins.
