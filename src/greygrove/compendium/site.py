@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 from greygrove._display import spreadsheet_csv
 from greygrove.compendium import NotebookError, commit, repository, site_address
 
-_SMALLEST_TEXT = 6.5  # pixels
+_SMALLEST_TEXT = 8  # pixels
 # These anchors are unique in the book, so they are found on whichever page they have moved to.
 _NAMED = ("fig-", "tab-", "claim-", "evidence-", "term-")
 _REDIRECT = """<!DOCTYPE html>
