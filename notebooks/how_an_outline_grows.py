@@ -123,8 +123,9 @@ ledger.supports(
 # residents of lower status. Where the talk spends several rules on one of them, an outline can use a slope, which prints three numbers.
 
 # %%
-found["outline"][size].plot()
-plt.gcf().set_figwidth(6)
+ax = found["outline"][size].plot()
+ax.figure.set_size_inches(6, 5.4)  # narrow, and with text that a phone can show
+plt.setp(ax.texts, fontsize=9)
 page.figure(
     "fig-outline-boston",
     "The outline of our Boston forest, in thousand dollars. All heights share one scale.",
