@@ -70,7 +70,6 @@ class RowWeights(NamedTuple):
         return cls(fit, real * (np.arange(len(rows)) < n_real))
 
     def take(self, rows: np.ndarray) -> "RowWeights":
-        """Those of some rows."""
         return RowWeights(self.fit[rows], self.real[rows])
 
 
@@ -98,7 +97,6 @@ class Binned:
 
     @property
     def total(self) -> float:
-        """The count of all rows."""
         return self.counts[self.bins(0)].sum().item()
 
     @property
@@ -108,7 +106,6 @@ class Binned:
 
     @cached_property
     def kept(self) -> np.ndarray:
-        """For each column, whether it stands for a kept rule."""
         return np.array([isinstance(column, KeptColumn) for column in self.columns])
 
     @cached_property
@@ -132,7 +129,6 @@ class Binned:
         return np.exp(2 * log_ways / max(self.real_total, 1))
 
     def penalty(self, rule: Conjunction) -> float:
-        """The same for a rule."""
         inside = [np.count_nonzero(self.priced_bins[self.bins(s.column)] & s.mask) for s in rule]
         if not any(inside):
             return 1.0
@@ -287,7 +283,6 @@ def bin_at(
     real: np.ndarray,
     synthetic: np.ndarray | None,
 ) -> Binned:
-    """Bin encoded rows at the given cuts."""
     offsets = _offsets(cuts)
     max_bins = int(np.diff(offsets).max())
     # A value's bin is the number of cuts at or below it. A column has two bins more than cuts, so

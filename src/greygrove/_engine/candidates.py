@@ -69,7 +69,6 @@ class Candidates:
 
     @cached_property
     def columns(self) -> np.ndarray:
-        """The column of each candidate."""
         first_bins = self._steps.indices[self._steps.indptr[:-1]]
         return np.searchsorted(self._binned.offsets.astype(int), first_bins, side="right") - 1
 
@@ -81,7 +80,6 @@ class Candidates:
         return self._binned.penalties(self.columns, self.totals(self._binned.priced_bins))
 
     def split(self, index: int) -> Split:
-        """One candidate."""
         column = int(self.columns[index])
         bins = self._binned.bins(column)
         edges = self._steps.indices[self._steps.indptr[index] : self._steps.indptr[index + 1]]

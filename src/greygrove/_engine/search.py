@@ -112,7 +112,6 @@ class GroveSearch:
 
     @cached_property
     def pools(self) -> SinglePools | PairPools:
-        """Where the scans find their candidates."""
         if self.max_conditions == 1:
             return self._singles
         return PairPools(*self._sample, self.min_gap)

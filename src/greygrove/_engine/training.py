@@ -129,7 +129,6 @@ class Training:
 
     @property
     def values(self) -> np.ndarray:
-        """All encoded rows."""
         return self.real if self.synthetic is None else np.vstack([self.real, self.synthetic])
 
     def column(self, position: int, rows: np.ndarray) -> np.ndarray:
@@ -162,7 +161,6 @@ class Training:
 
 
 def checked_weights(sample_weight: Vector, n_rows: int, name: str = "sample_weight") -> np.ndarray:
-    """A user's weights as one float a row."""
     weights = finite_vector(as_vector(sample_weight), name, n_rows)
     if weights.min() < 0 or not weights.any():
         raise ValueError(f"{name} must not be negative, nor zero for all rows.")

@@ -3,7 +3,6 @@
 import json
 import shlex
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,14 @@ from greygrove.compendium import BuildOptions
 def add_commands(commands: Any) -> None:
     """Add ``build`` and ``record`` to argparse's subparsers."""
     summary = "execute the notebooks and render the book"
-    add = _command(commands, build, summary).add_argument
+    add = _command(commands, "build", summary).add_argument
     add("notebooks", nargs="*", metavar="NOTEBOOK", help="rerun only these (default: all)")
     add("-p", "--parameter", action="append", default=[], metavar="NAME=VALUE", help="change one")
     add("--full", action="store_true", help="recompute the recorded studies, which takes hours")
     add("--pdf", action="store_true", help="also print the book and paper; needs Chromium")
 
-    add = _command(commands, record, "rerun or verify the studies' committed records").add_argument
+    summary = "rerun or verify the studies' committed records"
+    add = _command(commands, "record", summary).add_argument
     add("studies", nargs="*", metavar="STUDY", help="or a group of them, such as greybox")
     add("--method", action="append", default=[], metavar="NAME", help="rerun this one; repeatable")
     add("--where", metavar="QUERY", help="rerun only these cells, such as 'repeat == 0'")
@@ -30,7 +30,6 @@ def add_commands(commands: Any) -> None:
 
 
 def build(arguments: Namespace) -> None:
-    """Make the book."""
     from greygrove.compendium import build as book
     from greygrove.compendium.results import compare_full_build, needs_of_full_build
     from greygrove.studies.experiments import declared_studies
@@ -77,9 +76,8 @@ def record(arguments: Namespace) -> None:
         raise ValueError(f"Name a study, or give --verify. The studies are: {', '.join(known)}.")
 
 
-def _command(commands: Any, run: Callable[[Namespace], None], summary: str) -> ArgumentParser:
-    command = commands.add_parser(run.__name__, help=summary)
-    command.set_defaults(run=run)
+def _command(commands: Any, name: str, summary: str) -> ArgumentParser:
+    command = commands.add_parser(name, help=summary)
     add = command.add_argument
     add("--jobs", type=int, default=-1, metavar="N", help="processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run the studies on this Dask cluster")

@@ -66,7 +66,6 @@ def _run(arguments: Namespace) -> int:
 
 
 def parser() -> ArgumentParser:
-    """The whole command line."""
     top = ArgumentParser("greygrove", description="Short rule lists for black-box models.")
     top.add_argument("--version", action="version", version=f"greygrove {__version__}")
     commands = top.add_subparsers(dest="command", required=True)
@@ -119,14 +118,8 @@ def _fitting_options(command: ArgumentParser) -> None:
     add("--decreasing", **_COLUMNS, help="monotone: the output never rises as these rise")
     add("--max-conditions", type=int, choices=[1, 2], default=1, help="conditions in a rule")
     add("--seed", type=int, default=0)
-    add(
-        "--points",
-        type=Path,
-        nargs="?",
-        const=True,
-        metavar="FILE",
-        help="print whole points, and save them as .csv, .xlsx or .sql",
-    )
+    points = "print whole points, and save them as .csv, .xlsx or .sql"
+    add("--points", type=Path, nargs="?", const=True, metavar="FILE", help=points)
     add("--dialect", metavar="NAME", help="of a .sql file: sqlite, duckdb, postgres, mysql, ...")
     add("--report", type=Path, metavar="FILE.html", help="write one page to pass on")
     add("--notebook", type=Path, metavar="FILE.ipynb", help="save the analysis as a notebook")

@@ -79,7 +79,6 @@ def parse_numbers(text: pd.Series, decimal: str) -> pd.Series:
 
 
 def check_date_format(date_format: str) -> None:
-    """Refuse a format that no date could fit."""
     problem = f"--date-format {date_format!r} is not a format such as %d/%m/%Y."
     try:
         pd.to_datetime(["x"], format=date_format, errors="coerce")

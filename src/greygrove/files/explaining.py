@@ -165,9 +165,8 @@ def check_method(
 
 def signs_by_column(monotone: Mapping[str, int] | None, X: pd.DataFrame) -> dict[Any, int] | None:
     """The monotone effects under the table's own spelling of each name."""
-    return (
-        {find(name, X.columns, "feature"): s for name, s in monotone.items()} if monotone else None
-    )
+    signs = {find(name, X.columns, "feature"): sign for name, sign in (monotone or {}).items()}
+    return signs or None
 
 
 def _dominant_column(
@@ -194,7 +193,6 @@ def _dominant_column(
 
 
 def check_complete(y: pd.Series) -> None:
-    """Refuse a column with a missing or infinite value."""
     for fault, rows in (("missing", y.isna()), ("infinite", y.isin([np.inf, -np.inf]))):
         if rows.any():
             raise ValueError(

@@ -253,11 +253,9 @@ def _predictions(
     card: ClassScores, X: pd.DataFrame, blanks: pd.DataFrame, target: str
 ) -> pd.DataFrame:
     """The blank rows as the file has them, with their number, class and probabilities."""
-    chances = (
-        card.predict_proba(X.loc[blanks.index])
-        if len(blanks)
-        else np.empty((0, len(card.classes_)))
-    )
+    chances = np.empty((0, len(card.classes_)))
+    if len(blanks):
+        chances = card.predict_proba(X.loc[blanks.index])
     added = pd.DataFrame(chances, blanks.index, [f"probability of {c}" for c in card.classes_])
     added.insert(0, target, card.classes_[chances.argmax(axis=1)])
     return pd.concat([blanks.index.to_frame(name="row"), blanks, added], axis=1)

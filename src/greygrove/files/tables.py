@@ -311,9 +311,8 @@ class Reader:
 
     def _note_errors(self, name: str) -> None:
         text = self._text(name)
-        if len(
-            errors := text[text.str.startswith("#") & ~text.index.isin(self._values(name).index)]
-        ):
+        errors = text[text.str.startswith("#") & ~text.index.isin(self._values(name).index)]
+        if len(errors):
             found = f"has error cells, such as {errors.iloc[0]} in row {errors.index[0]}"
             self._tell(f"Column {name!r} {found}. They are taken as missing.")
 

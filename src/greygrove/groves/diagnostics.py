@@ -37,11 +37,9 @@ class HeldOut(NamedTuple):
     weights: np.ndarray | None = None
 
     def score(self, grove: BaseGrove) -> float:
-        """The grove's upsilon on these rows."""
         return self.upsilon(grove.form_.predict(self.values))
 
     def upsilon(self, predicted: np.ndarray) -> float:
-        """The same for any outputs."""
         return tradeoff_row((self.y, predicted), None, self.weights)["upsilon"]
 
 

@@ -44,10 +44,10 @@ def outline(
 
     Parameters
     ----------
-    model, X, X_test, output_test, output, n_synthetic, random_state
+    model, X, X_test, output_test, sample_weight, sample_weight_test, output, n_synthetic
         As for :func:`explain`.
-    sample_weight, sample_weight_test
-        A weight for each row of ``X``, and of ``X_test``. They count in every fit and score.
+    random_state
+        Seeds the synthetic rows. They also depend on the order of the columns.
     sizes
         The most lines of each outline.
     max_depth, slopes, monotone
