@@ -128,7 +128,7 @@ folder.cleanup()
 #
 # | Option | Meaning |
 # |---|---|
-# | `--size 8` | The size to print and save |
+# | `--size 8` | The size to print and save. Without it, `greybox --method outline` gives its untaught rival `size="auto"` |
 # | `--target-class CLASS` | The class of interest; by default the second of two. In `greybox`, all others count as one |
 # | `--increasing A B`, `--decreasing C` | An outline that is monotone in these columns |
 # | `--rules FILE` | Save the list as `.csv` or `.json`, or from `explain` as `.sql` |
@@ -156,8 +156,8 @@ folder.cleanup()
 # The column that you name, in any letter case, locates the header row and the separator. Otherwise pass
 # `--header-row N` and `--separator`. Titles, empty rows and spaces around cells are skipped.
 #
-# Numbers may have a decimal comma, thousands marks, and currency or per cent signs: 12% is 0.12. Dates may
-# have English month names, a time and a zone, or lack the day.
+# Numbers may have a decimal comma, thousands marks (also 12,34,567), and currency or per cent signs: 12% is 0.12.
+# Dates may have English month names or East Asian signs, a time and a zone, or lack the day.
 #
 # These are left out with a warning:
 #
@@ -171,7 +171,7 @@ folder.cleanup()
 # | A stray quote, or too few or too many cells | Refused | |
 # | `1,234` or `1.234`, and no column shows the decimal mark | Refused, unless commas separate the cells and every number has a point | `--decimal ,` |
 # | `12%` beside `12`, or two currencies | Refused | |
-# | `01/02/2024`, and no day above 12 | Refused | `--date-format %d/%m/%Y` |
+# | `Mar-24`; `01/02/2024`, and no day above 12 | Refused | `--date-format %d/%m/%Y` |
 # | Two-digit years | 1969 to this year, with a warning; others refused | `--last-year 2010` |
 # | Words or units among numbers | Refused; levels if they are half of up to 20 different values | `--missing WORD`, `--categorical` |
 # | Codes: `01067`, `0042-KQ`, `1.1` beside `1.10` | Levels, with a warning | `--numeric`, `--drop` |
@@ -182,7 +182,8 @@ folder.cleanup()
 # ### Workbooks
 #
 # If several sheets have your column, pick one with `--sheet NAME`. A format that shows per cent, a currency
-# or leading zeros counts as typed. Merged cells give their value to each row of their first column, and
+# or leading zeros counts as typed. A serial number is a date only under a date format, and durations are seconds.
+# Merged cells give their value to each row of their first column, and
 # formulas without a stored value are missing. Both get a warning, as do formulas that all give 0.
 #
 # ### Parquet

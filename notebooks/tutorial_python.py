@@ -72,7 +72,7 @@ grove = gg.explain(model, X, target_class="bad", sizes=[8])[8]
 grove
 
 # %% tags=["show-input"]
-gg.plots.plot_contributions(grove, X_test.iloc[0])
+gg.plots.plot_contributions(grove, X_test.iloc[0]).figure.set_figwidth(5.6)
 page.figure(
     "fig-applicant", "One applicant's risk, rule by rule.", alt="A waterfall of rule weights."
 )
@@ -154,9 +154,9 @@ cover
 groups = {"personal_status": is_woman[X_test.index].map({True: "women", False: "men"})}
 options = {"protected": groups, "threshold": 0.4, "progress": False}
 before = gg.audit(cover, biased, X_test, y_test, **options)
-before.plot()
+before.plot().figure.set_figwidth(6)
 page.figure(
-    "audit-of-the-biased-model",
+    "fig-audit",
     """The biased model (grey) and its copy (blue) on held-out rows. Diamonds, with 95% intervals, are
     what the copy misses, what the column itself adds to a group's risk, and the skill lost.""",
     alt="""Three panels: each column's share of the model's variance under the model and the copy;

@@ -13,10 +13,8 @@ import pytest
 from greygrove._paths import ROOT
 from greygrove.cli.main import main
 
-CONTENTS = (ROOT / "book" / "_toc.yml").read_text(encoding="utf-8")
-MANUAL = re.findall(r"file: (\w+)", CONTENTS.split("caption: Manual")[1].split("caption:")[0])
 # The API page's examples are doctests, which run with the tests of src.
-PAGES = [name for name in MANUAL if name != "api"] + ["rerun"]
+PAGES = ["tutorial_python", "tutorial_files", "rules", "shipping", "rerun"]
 PUBLIC = (
     "greygrove",
     *re.findall(r"automodule:: (\S+)", (ROOT / "book/api.md").read_text("utf-8")),
