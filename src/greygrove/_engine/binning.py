@@ -48,6 +48,14 @@ class Split(NamedTuple):
 Conjunction = tuple[Split, ...]
 
 
+def meet(codes: np.ndarray, rule: Conjunction) -> np.ndarray:
+    """For each row of bin codes, whether all of a rule's splits hold."""
+    met = np.ones(len(codes), bool)
+    for split in rule:
+        met &= split.mask.take(codes[:, split.column])
+    return met
+
+
 class RowWeights(NamedTuple):
     """What each row counts in the ``fit``, and as ``real`` rows towards the size of a leaf."""
 
@@ -62,7 +70,6 @@ class RowWeights(NamedTuple):
         return cls(fit, real * (np.arange(len(rows)) < n_real))
 
     def take(self, rows: np.ndarray) -> "RowWeights":
-        """Those of some rows."""
         return RowWeights(self.fit[rows], self.real[rows])
 
 
@@ -90,7 +97,6 @@ class Binned:
 
     @property
     def total(self) -> float:
-        """The count of all rows."""
         return self.counts[self.bins(0)].sum().item()
 
     @property
@@ -100,7 +106,6 @@ class Binned:
 
     @cached_property
     def kept(self) -> np.ndarray:
-        """For each column, whether it stands for a kept rule."""
         return np.array([isinstance(column, KeptColumn) for column in self.columns])
 
     @cached_property
@@ -124,7 +129,6 @@ class Binned:
         return np.exp(2 * log_ways / max(self.real_total, 1))
 
     def penalty(self, rule: Conjunction) -> float:
-        """The same for a rule."""
         inside = [np.count_nonzero(self.priced_bins[self.bins(s.column)] & s.mask) for s in rule]
         if not any(inside):
             return 1.0
@@ -170,10 +174,6 @@ class Binned:
     def holds(self, split: Split) -> np.ndarray:
         """For each row, whether it is on the split's true side."""
         return split.mask.take(self.codes[:, split.column])
-
-    def meets(self, rule: Conjunction) -> np.ndarray:
-        """For each row, whether all of a rule's splits hold."""
-        return np.logical_and.reduce([self.holds(split) for split in rule])
 
     def take_rows(self, rows: np.ndarray) -> "Binned":
         """The same bins with only these rows, which ascend."""
@@ -258,7 +258,9 @@ def bin_table(
 ) -> Binned:
     """Bin encoded rows. The cuts come from the real rows, or a fixed sample of very many."""
     sampled = max_bins is not None and len(real) > _SAMPLE_ROWS
-    rows = _sample_rows(len(real)) if sampled else slice(len(real))
+    rows: np.ndarray | slice = slice(len(real))
+    if sampled:
+        rows = np.sort(np.random.default_rng(0).integers(len(real), size=_SAMPLE_ROWS))
     counts = None if weights is None else weights.fit[rows]
 
     def cuts_of(group: slice) -> list[np.ndarray]:
@@ -281,7 +283,6 @@ def bin_at(
     real: np.ndarray,
     synthetic: np.ndarray | None,
 ) -> Binned:
-    """Bin encoded rows at the given cuts."""
     offsets = _offsets(cuts)
     max_bins = int(np.diff(offsets).max())
     # A value's bin is the number of cuts at or below it. A column has two bins more than cuts, so
@@ -302,10 +303,6 @@ def _offsets(cuts: list[np.ndarray]) -> np.ndarray:
     # A column with k cuts has k + 1 bins of values, then one for missing values.
     # Unsigned, so that the kernels need no check for negative indices.
     return np.cumsum([0, *(len(own) + 2 for own in cuts)]).astype(np.uint64)
-
-
-def _sample_rows(n_rows: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).integers(n_rows, size=_SAMPLE_ROWS))
 
 
 def _assign(
