@@ -72,6 +72,7 @@ def curved_model(X):
         (2, 200, {"n_synthetic": 500, "max_conditions": 2}),
         (3, 200, {"n_synthetic": 500, "method": "boosting"}),
         (4, 33_000, {"method": "boosting"}),
+        (5, 200, {"n_synthetic": 500, "link": "identity"}),
     ],
 )
 def test_the_order_of_rows_and_columns_changes_no_explanation_of_a_model(seed, n_rows, how):
@@ -79,8 +80,9 @@ def test_the_order_of_rows_and_columns_changes_no_explanation_of_a_model(seed, n
     X = pd.concat([X, X[:50]])  # equal rows with other weights
     weights = rng.integers(1, 4, len(X))
     rows, columns = rng.permutation(len(X)), rng.permutation(X.shape[1])
+    explain = gg.outline if "link" in how else gg.explain
     first, second = (
-        gg.explain(curved_model, table, sizes=6, sample_weight=w, **how)
+        explain(curved_model, table, sizes=6, sample_weight=w, **how)
         for table, w in ((X, weights), (X.iloc[rows, columns], weights[rows]))
     )
     assert first.n_synthetic == second.n_synthetic

@@ -73,7 +73,8 @@ class Training:
 
     def in_own_order(self, X: Table) -> tuple["Training", Table]:
         """These real rows and their table, in an order that depends only on their values."""
-        order = np.argsort(row_keys(self.real, self.column_order), kind="stable")
+        outputs = self.y.reshape(len(self.y), -1).T  # with the weights, they part equal rows
+        order = np.lexsort((self.repeats, *outputs, row_keys(self.real, self.column_order)))
         return self.take(order), take_rows(X, order)
 
     def plus(self, rows: Table, y: np.ndarray, origins: np.ndarray | None = None) -> "Training":

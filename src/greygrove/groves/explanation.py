@@ -120,22 +120,17 @@ def explain(
     wanted = method == "refined" and observed.ask is not None and not is_constant(training.y)
     # The samples of a long table, and synthetic rows, are drawn by position.
     if observed.ask is not None and len(training.y) > PAIR_ROWS:
-        training, X = _in_own_order(training, X)
+        training, X = training.in_own_order(X)
     note, min_leaf = None, int(min_samples_leaf)
     if synthetic_count(n_synthetic, wanted=wanted):
-        real, rows = _in_own_order(training, X)
+        real, rows = training.in_own_order(X)
         both, note = with_synthetic_rows(
-            real, rows, observed.ask, n_synthetic, random_state, min_leaf, order=real.column_order
+            real, rows, observed.ask, n_synthetic, random_state, min_leaf
         )
         if both.synthetic is not None:
             training, X = both, rows
     source = model, X if X_test is None else X_test
     return Explanation(template, sizes, training, observed, source, sample_weight_test, note)
-
-
-def _in_own_order(training: Training, X: Table) -> tuple[Training, Table]:
-    ties = np.lexsort((training.repeats, training.y))  # for rows that are encoded alike
-    return training.take(ties).in_own_order(take_rows(X, ties))
 
 
 def usual_size(sizes: Iterable[int]) -> int:

@@ -49,18 +49,17 @@ def with_synthetic_rows(
     seed: Seed,
     min_leaf: int,
     method: Method | None = None,
-    order: list[int] | None = None,
 ) -> tuple[Training, str | None]:
     """The real rows and those that ``n_synthetic`` asks for, with the reason if some are left out.
 
     With "auto", quick groves try them. If those object, a ``method`` has the last word, which on a
-    small table is by default the refined grove. The columns are mixed in the given ``order``.
+    small table is by default the refined grove.
     """
     if ask is None:
         raise ValueError("Synthetic rows need a model to call, not a vector of its outputs.")
     n_columns = len(training.schema.columns)
     count = min(AUTO_ROWS, MAX_CELLS // n_columns) if n_synthetic == "auto" else int(n_synthetic)
-    made = synthesize(X, training.schema, count, seed, order)
+    made = synthesize(X, training.schema, count, seed, training.column_order)
     if n_synthetic != "auto":
         return _answered(training, made, ask), None
     try:
