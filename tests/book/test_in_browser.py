@@ -10,9 +10,10 @@ import pytest
 
 from greygrove._paths import ROOT
 from greygrove.compendium import ledger, page
+from greygrove.compendium.execution import notebooks_of
 
 HTML = ROOT / "_build" / "html"
-PAGES = sorted(p.stem for p in [*ROOT.glob("notebooks/*.py"), *ROOT.glob("book/*.md")])
+PAGES = sorted([*notebooks_of(ROOT), *(path.stem for path in ROOT.glob("book/*.md"))])
 LEGIBILITY = Path(__file__).with_name("legibility.js").read_text(encoding="utf-8")
 INSPECT = """() => ({
   brokenImages: [...document.images].filter(i => !i.naturalWidth).map(i => i.src),

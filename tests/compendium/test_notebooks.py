@@ -22,8 +22,8 @@ PLAIN_IN_LAB = re.findall(r'href\*="(.+?)"', LAB_STYLE)
 NOTEBOOKS = {path.stem: path for path in sorted(ROOT.glob("notebooks/*.py"))}
 
 
-def test_every_notebook_has_a_place_in_the_book():
-    assert notebooks_of(ROOT) == NOTEBOOKS
+def test_every_notebook_has_a_place_in_the_book_or_is_a_commands_template():
+    assert NOTEBOOKS.keys() - notebooks_of(ROOT).keys() == {"report_explain", "report_greybox"}
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)

@@ -143,9 +143,7 @@ def _notebook(template: str, settings: dict[str, Any]) -> str:
     from greygrove.compendium.execution import execute
 
     absolute = {"file": str(Path(settings["file"]).absolute())}
-    notebook = execute(
-        ROOT / "notebooks/templates" / f"{template}.py", settings | absolute, quiet=True
-    )
+    notebook = execute(ROOT / "notebooks" / f"{template}.py", settings | absolute, quiet=True)
     # Papermill would replace its own cell on a rerun, and so forget the file and the options.
     tagged = {tag: cell for cell in notebook.cells for tag in cell.metadata.get("tags", [])}
     tagged["parameters"].source = "\n".join(f"{k} = {v!r}" for k, v in settings.items())
