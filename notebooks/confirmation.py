@@ -15,7 +15,7 @@
 seed = 0
 
 # %%
-from greygrove.compendium import page
+from greygrove.compendium import ledger, page
 
 # %% [markdown]
 # ## The plan
@@ -84,6 +84,7 @@ from greygrove.studies.splits import synthetic_rows
 
 simulation, rivals = load_experiment("simulation"), load_experiment("rival_methods")
 exploratory = load_experiment("taught_outline")
+cross_validated, fit_fast_sparse = exploratory.tuned, exploratory.fast_sparse
 make_learner, search_spaces = simulation.make_learner, simulation.search_spaces
 Problem, curve, as_numbers = rivals.Problem, rivals.curve, rivals.as_numbers
 selections, SIZES = rivals.selections, rivals.SIZES
@@ -452,7 +453,7 @@ def on_labels(name: str, split: Split) -> np.ndarray:
 
 
 def fast_sparse(split: Split) -> np.ndarray:
-    return exploratory.tuned(exploratory.fast_sparse, grid(gamma=[0.003, 0.03, 0.3]), split)[0]
+    return cross_validated(fit_fast_sparse, grid(gamma=[0.003, 0.03, 0.3]), split)[0]
 
 
 def auc(fit: Callable, split: Split) -> dict:
@@ -581,10 +582,160 @@ def hypotheses(rows: pd.DataFrame, few: pd.DataFrame) -> list[Hypothesis]:
     ]
 
 
-# %%
+# %% [markdown]
+# ## Results
+#
+# In [the table](#tab-hypotheses), the *strongest rival* is the one against which the outline does worst on average.
+
+# %% tags=["remove-input"]
+import matplotlib.pyplot as plt
+
 from greygrove.compendium.results import results_of
+from greygrove.plots.theme import colour_of, label_rows, rules_axis
 
 rows, few = results_of(copies), results_of(students)
-for number, hypothesis in enumerate(hypotheses(rows, few), 1):
-    found = "; ".join(f"{name}: {one:.2f}" for name, one in hypothesis.found.items())
-    page.say(f"{number}\\. **{hypothesis.verdict.capitalize()}.** {found}.")
+MEASURES = {
+    "lines": ("Unexplained at 8 lines, over the rival's", "below 1", ".2f"),
+    "numbers": ("Unexplained at 24 numbers, over the rival's", "below 1", ".2f"),
+    "misleading": ("Misleading lines in per cent, less the rival's", "below 0", "+.1f"),
+    "skill": ("Skill that 8 lines keep, in per cent", "above 90", ".0f"),
+    "need": ("Per cent at 0.9 where a black box is needed, less elsewhere", "below 0", "+.0f"),
+    "teaching": ("AUC from 100 labels in points, less the rival's", "above 0", "+.1f"),
+}
+tested, summary = dict(zip(MEASURES, hypotheses(rows, few), strict=True)), []
+for place, (name, one) in enumerate(tested.items(), 1):
+    measure, expected, style = MEASURES[name]
+    strongest = min(one.found, key=lambda rival: one.side * one.found[rival].mean)
+    summary.append(
+        {
+            "Measure": f"{place}. {measure}",
+            "Expected": expected,
+            "Strongest rival": page.number(f"{name} rival", strongest)
+            if len(one.found) > 1
+            else "",
+            "Found": page.number(f"{name} test", one.found[strongest], style),
+            "Verdict": page.number(f"{name} verdict", one.verdict),
+        }
+    )
+caption = f"The six hypotheses on {len(tasks)} new tables, with {LEVEL:.1%} intervals."
+page.text_table("tab-hypotheses", caption, pd.DataFrame(summary))
+
+# %% tags=["remove-input"]
+titles = {
+    "lines": "unexplained at 8 lines (ratio)",
+    "numbers": "unexplained at 24 numbers (ratio)",
+    "misleading": "misleading lines (points)",
+    "teaching": "AUC from 100 labels (points)",
+}
+_, panels = plt.subplots(4, figsize=(5.2, 6.4), height_ratios=[5, 5, 4, 4])
+for ax, (name, title) in zip(panels, titles.items(), strict=True):
+    for place, (method, one) in enumerate(tested[name].found.items()):
+        ax.plot([one.low, one.high], [place, place], color=colour_of(method))
+        ax.plot(one.mean, place, "o", color=colour_of(method))
+    ax.axvline(tested[name].limit, color="grey", linestyle="--")
+    ax.set_xlabel(title)
+    label_rows(ax, ["untaught outline" if one == "outline" else one for one in tested[name].found])
+panels[1].sharex(panels[0])
+page.figure(
+    "fig-confirmation",
+    f"""The outline against each rival on the {len(tasks)} new tables, with {LEVEL:.1%} intervals. It is
+    ahead left of the dashed line in the first three panels, and right of it in the last.""",
+    alt="Four panels of points with intervals, one point for each rival.",
+)
+
+# %% [markdown]
+# ## What else the study shows
+#
+# Nothing below was a hypothesis, and its intervals are at 95%.
+
+# %% tags=["remove-input"]
+_, panels = plt.subplots(1, 2, figsize=(5.6, 3.6), sharey=True)
+for ax, unit, lengths in zip(
+    panels, ["conditions", "numbers"], [SIZES, [6, 12, 24, 48]], strict=True
+):
+    left = {length: log_unexplained(rows, unit, length) for length in lengths}
+    for method in ["outline", *RIVALS]:
+        means = [100 * np.exp(one[method].mean()) for one in left.values()]
+        ax.plot(lengths, means, "o-", color=colour_of(method), label=method)
+    rules_axis(ax, "lines" if unit == "conditions" else unit)
+    ax.set_xticks(lengths)
+panels[0].set(ylabel="unexplained (%)", ylim=(0, None))
+plt.gcf().legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+page.figure(
+    "fig-new-frontier",
+    f"""What each kind of list leaves unexplained on unseen rows, as a geometric mean over
+    {len(copies.cells)} models. Lower is better.""",
+    alt="Two panels of falling curves, one for each method, against lines and against numbers.",
+)
+
+# %% tags=["remove-input"]
+is_outline = rows["method"] == "outline"
+printed = rows.assign(numbers=rows["numbers"].mask(is_outline, rows["numbers_with_repeats"]))
+
+
+def over(rival: str, rows: pd.DataFrame, unit: str, length: int) -> Difference:
+    left = log_unexplained(rows, unit, length).groupby("task").mean()
+    return Difference(*np.exp(interval(left["outline"] - left[rival], 0.95)))
+
+
+at_eight = 1 - np.exp(log_unexplained(rows, "conditions", 8))
+copied = 100 * (at_eight >= 0.9).groupby("task").mean()
+well = {
+    one: page.number(f"new, copied well, {one}", interval(copied[one], 0.95), ".0f")
+    for one in ["outline", "MARS", "published grove"]
+}
+wrong = {
+    one: page.number(f"new, misleading, {one}", share, ".1%")
+    for one, share in (misleading_shares(rows).mean() / 100)[["outline", "FIGS", "MARS"]].items()
+}
+found = tested["lines"].found["MARS"], tested["numbers"].found["MARS"]
+ledger.headline(
+    "Copying new models",
+    f"""On {len(tasks)} new tables, an outline of 8 lines leaves {found[0]:.2f} times as much unexplained as MARS, the strongest rival.
+    With 24 numbers each, it leaves {found[1]:.2f} times as much. These are the {LEVEL:.1%} intervals of the tests.""",
+)
+page.say(f"""
+In [the figure](#fig-new-frontier), the order changes for the shortest lists. With 6 numbers, the outline leaves {page.number("new, over linear, 6 numbers", over("linear", rows, "numbers", 6), ".2f")} times as much
+as the sparse linear model. The plan counts a repeated knot once, for MARS and the outline alike. Charging the outline alone for repeats, as [the exploratory study](rivals.py) does, makes its ratio to MARS at 24 numbers
+{page.number("new, over MARS, with repeats", over("MARS", printed, "numbers", 24), ".2f")}.
+
+At 8 lines, the mean upsilon is {page.number("new, upsilon, outline", at_eight["outline"].mean(), ".2f")} for the outline and {page.number("new, upsilon, MARS", at_eight["MARS"].mean(), ".2f")} for MARS.
+The per cent of models that reach 0.9 is {well["outline"]} for the outline, {well["MARS"]} for MARS, and {well["published grove"]} for the published grove.
+""")
+ledger.headline(
+    "Misleading lines on new tables",
+    f"""Of an outline's lines, {wrong["outline"]} say the opposite of the model. So do {wrong["FIGS"]} of the splits of FIGS, the best rival here, and {wrong["MARS"]} of the terms of MARS.""",
+)
+
+# %% tags=["remove-input"]
+skill = skill_by_table(rows)
+floored = skill_by_table(rows.assign(skill=rows["skill"].clip(0)))
+needed = skill[skill["black box"] - skill["linear"] > 0.05]
+
+
+def kept(name: str, skill: pd.DataFrame, model: str) -> str:
+    return page.number(f"new, skill, {name}", share_kept(skill, model).mean / 100, ".0%")
+
+
+ledger.headline(
+    "Skill on new tables",
+    f"""Eight lines keep {kept("copy", skill, "copy")} of the black boxes' skill on the true labels, but a plain linear model of any length
+    reaches {kept("linear", skill, "linear")}. Only {page.number("new, tables that need a black box", len(needed), "d")} of the {len(skill)} tables need a black box.""",
+)
+page.say(f"""
+On those, eight lines keep {kept("copy where needed", needed, "copy")}, and the linear model {kept("linear where needed", needed, "linear")}.
+Over all tables, an outline that is fitted straight to the labels reaches {kept("direct", skill, "direct outline")}. With negative skills as zero, the copy keeps {kept("floored", floored, "copy")}.
+""")
+
+# %% tags=["remove-input"]
+aucs = 100 * few.pivot_table("auc", "task", "method")
+leads = {one: interval(aucs["taught outline"] - aucs[one], 0.95) for one in aucs}
+means = aucs.mean().sort_values(ascending=False)
+table = pd.DataFrame(
+    {"mean AUC": means, "the taught outline's lead": pd.Series(leads).map("{:+.1f}".format)}
+)
+page.table(
+    table.loc[means.index].replace("+0.0 (+0.0 to +0.0)", ""),
+    "tab-new-few-labels",
+    **{"mean AUC": ".1f"},
+)
