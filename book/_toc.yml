@@ -1,6 +1,10 @@
 format: jb-book
 root: index
 parts:
+  - caption: Start here
+    chapters:
+      - file: paper
+        title: The paper
   - caption: Replication
     chapters:
       - file: ledger
@@ -26,10 +30,7 @@ parts:
       - file: rivals
       - file: rival_methods
       - file: taught_outline
-  - caption: In closing
-    chapters:
-      - file: related_work
-      - file: conclusion
+      - file: confirmation
   - caption: Manual
     chapters:
       - file: tutorial_python

@@ -24,3 +24,5 @@ readability: rivals#how-many-models-can-be-read
 misleading: rivals#can-each-line-be-read-alone
 scorecard: taught_outline#against-the-rivals
 few_labels: taught_outline#the-design
+related_work: paper#related-work
+conclusion: paper#conclusion

@@ -12,6 +12,7 @@
 # > **Our contribution**
 # >
 # > From here on we go beyond the two works. These five chapters are [exploratory](rivals.py#these-results-are-exploratory): our methods were developed on the tasks that they report.
+# > [A sixth](confirmation.py) tests outlines on new tables.
 #
 # The talk finds its rules by boosting. Would a more careful search find better rules of the same kind? It
 # does, by a modest margin. For long lists it pays only if we also ask the model about more rows.

@@ -9,37 +9,64 @@
 # %% [markdown]
 # # How much of a black box can a person read?
 #
-# A random forest or a neural network can predict well, yet nobody can read it. One remedy is to copy it with
-# something short that a person *can* read, and to measure how much the copy misses. How far does that get us?
-#
-# Further than plain rules suggest, but not all the way. Eight plain rules seldom copy a model well. Eight
-# lines that may also follow a slope, or apply to just one group, do so about half of the time. We call such a
-# list an *outline*. This short one copies a forest that predicts diabetes from a medical check-up.
+# A random forest or a neural network can predict well, yet nobody can read it. One remedy is to copy it with a short list, and to measure how much the copy misses.
+# This book replicates two works on such readable models, and then joins them. For the whole story in half an hour, read [the paper](paper.py).
 
 # %% tags=["parameters", "remove-input"]
-goal = 0.9
+size = 3
 
 # %% tags=["remove-input"]
-import matplotlib.pyplot as plt
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 import greygrove as gg
 from greygrove.compendium import ledger, page, quoting
-from greygrove.plots.theme import colour_of, rules_axis
-from greygrove.studies import load_experiment
+from greygrove.compendium.quoting import have_verdict, number
 from greygrove.studies.splits import task_data
 
 quoting.warn_of_unfinished_chapters()
+
+# %% [markdown]
+# ## Did the two works replicate?
+
+# %% tags=["remove-input"]
+page.say(f"""
+- **Explanation groves replicate** ([Szepannek, 2025](../book/references.bib#szepannek2025)). A grove is a list of rules that copies a model. We get {number("rules matched")} published rules, and confirm that a complex model
+  [need not have a short explanation](simulation.py). But the method [does not find the best rules](better_groves.py#how-far-from-the-optimum).
+- **The grey box replicates in part** ([Pintelas et al., 2020](https://doi.org/10.3390/a13010017)). Here a black box teaches a readable model. That beats a readable model which taught itself in
+  {number("grey wins")} cases, but [by little](greybox_claims.py#grey-against-white). Whether it is [nearly as accurate as its teacher](greybox_claims.py#grey-against-black) is inconclusive.
+
+[The ledger](ledger.py) has a verdict on each claim.
+""")
+ledger.supports(
+    "Explanation groves replicate",
+    have_verdict(
+        ledger.REPRODUCED,
+        "The table of rules for the Boston forest",
+        "A complex model does not necessarily have an easy explanation",
+    ),
+    have_verdict(ledger.FAILS, "Boosting finds the set of rules that maximises upsilon"),
+)
+ledger.supports(
+    "The grey box replicates in part",
+    have_verdict(ledger.REPRODUCED, "A grey box is better than its white box in most cases"),
+    have_verdict(ledger.FAILS, "The gain over the white box is considerable"),
+    have_verdict(ledger.INCONCLUSIVE, "A grey box is nearly as accurate as its black box"),
+)
+
+# %% [markdown]
+# ## What do we add?
+#
+# An *outline* is a list whose lines may also follow a slope, or apply to just one group. This one copies a forest that predicts diabetes.
 
 # %% tags=["remove-input"]
 X, y, _ = task_data("diabetes")
 X = X.rename(columns={"plas": "blood glucose", "mass": "body mass index"})
 X, X_test, y, _ = train_test_split(X, y, random_state=0)
 forest = RandomForestClassifier(min_samples_leaf=5, random_state=0).fit(X, y)
-found = gg.outline(forest, X, X_test=X_test, sizes=3, n_synthetic=3000)
-outline = found.grove(3)
+found = gg.outline(forest, X, X_test=X_test, sizes=size, n_synthetic=3000)
+outline = found.grove(size)
 lines = {"start": f"{outline.intercept_:g}"}
 for line in outline.rules_.itertuples():
     lines[line.rule] = f"0 to {line.weight:+g}" if line.operator == "slope" else f"{line.weight:+g}"
@@ -54,79 +81,39 @@ forest's predictions.
 """)
 
 # %% [markdown]
-# That is one model. In [the figure](#fig-headline) are many, of five kinds and from dozens of data sets. The
-# gap between the curves is what a better kind of list gains, along with a more careful search, made-up rows to learn from, and a link.
-# Plain rules are the weakest baseline. The strongest is [MARS](rivals.py), which leaves more unexplained per line and less per printed number.
-# These results are exploratory, since outlines were tuned on the same data sets.
+# ## Is it better, and how sure is that?
+#
+# The strongest rival is MARS, an older method that sums bent lines. We fixed six hypotheses, and then [tested them once on new tables](confirmation.py). Three were confirmed, and three are inconclusive.
+# The brackets hold intervals that allow for the six tests.
 
 # %% tags=["remove-input"]
-rows = quoting.rows_shown("readability")
-if rows is None:
-    page.stop("The study of readability has no results, so this page draws no conclusion.")
-scores = load_experiment("rivals").scores_of(rows).drop("linear", level="learner")
-shares = 100 * (scores >= goal).mean()
-_, ax = plt.subplots(figsize=(6, 3.4))
-for method, name, label in (
-    ("outline", "outline", "outlines"),
-    ("as published", "published grove", "plain rules"),
-):
-    ax.plot(shares[method], "o-", color=colour_of(name), label=label)
-rules_axis(ax, "length of the list")
-ax.set(ylabel="models copied well (%)", ylim=(0, 100), xticks=shares["outline"].index)
-ax.legend(loc="upper left")
-page.figure(
-    "fig-headline",
-    f"""The share of {len(scores)} models that a short list copies well, meaning that it reproduces
-    {goal:.0%} of the model's variation on new data.""",
-    alt="Two curves that rise with the length of the list. The one for outlines is far higher.",
+page.say(f"""
+- **Line for line, outlines copy best.** Eight lines leave {number("lines test")} times as much unexplained as MARS does.
+- **Number for number, they have no lead.** A slope prints three numbers, and by that count the ratio is {number("numbers test")}.
+- **Their lines seldom contradict the model:** {number("new, misleading, outline")} do, against {number("new, misleading, FIGS")} for the best rival.
+- **With few labels, a teacher helps.** A taught outline [beats the untaught models of its size](confirmation.py#tab-hypotheses), though a taught regression does almost as well.
+- **Often no black box was needed.** Eight lines keep {number("new, skill, copy")} of its skill, and a plain linear model reaches {number("new, skill, linear")}.
+""")
+verdicts = [
+    quoting.value(f"{name} verdict")
+    for name in ["lines", "misleading", "teaching", "numbers", "skill", "need"]
+]
+ledger.supports(
+    "Three were confirmed, and three are inconclusive",
+    [verdicts == 3 * ["confirmed"] + 3 * ["inconclusive"]],
 )
 
 # %% tags=["remove-input"]
-ledger.supports("seldom copy a model well", ledger.below(shares["as published", 8], 25))
-ledger.supports("about half of the time", ledger.within(shares["outline", 8], 10, of=50))
-
-# %% [markdown]
-# ## Did the two works replicate?
-#
-# The book begins by replicating two works. *Explanation groves*
-# ([Szepannek, 2025](../book/references.bib#szepannek2025)) are the plain rules above. The *grey box*
-# ([Pintelas et al., 2020](https://doi.org/10.3390/a13010017)) comes from the other end: when few examples have
-# a known answer, a black box teaches a readable model, which then replaces it. We test the claims of both, and
-# then join the two ideas.
-#
-# - **Groves replicate.** We get [the talk's table of rules](tradeoff.py), and confirm that a complex model
-#   [need not have an easy explanation](simulation.py). But the method [does not always find the best rules](better_groves.py).
-# - **The grey box replicates in part.** It [beats a readable model that taught itself](greybox_claims.py#grey-against-white) in most
-#   cases, but not by the considerable margin that the paper reports. Whether it is
-#   [nearly as accurate as its teacher](greybox_claims.py#grey-against-black) is inconclusive.
-
-# %% tags=["remove-input"]
-ledger.supports(
-    "Groves replicate",
-    quoting.have_verdict(
-        ledger.REPRODUCED,
-        "The table of rules for the Boston forest",
-        "A complex model does not necessarily have an easy explanation",
-    ),
-    quoting.have_verdict(ledger.FAILS, "Boosting finds the set of rules that maximises upsilon"),
-)
-ledger.supports(
-    "The grey box replicates in part",
-    quoting.have_verdict(
-        ledger.REPRODUCED, "A grey box is better than its white box in most cases"
-    ),
-    quoting.have_verdict(ledger.FAILS, "The gain over the white box is considerable"),
-    quoting.have_verdict(ledger.INCONCLUSIVE, "A grey box is nearly as accurate as its black box"),
+quoting.figure(
+    "fig-new-frontier",
+    "How much of a model each kind of list leaves unexplained, on the new tables. Lower is better.",
 )
 
 # %% [markdown]
-# ## Three ways in
+# We count lines and numbers, and have not tested how well people read them. And a faithful copy shows what a model does, not that it is right.
 #
-# - **To read**, begin with [why this matters](ledger.py#why-read-a-model), or go straight to
-#   [the conclusion](conclusion.py). [The ledger](ledger.py) has a verdict on each claim of the two works.
-# - **To rerun**, open any chapter as a notebook, change it and run it. Every result is computed from code and
-#   data that come with the book. [Here is how](../book/rerun.md).
-# - **To explain your own model**, use the library, greygrove, [from Python](tutorial_python.py) or
-#   [on a file](tutorial_files.py).
+# ## Three ways on
 #
-# A faithful copy shows what a model does. It does not show that the model is right.
+# - **Read [the paper](paper.py).** Each of its results links to the chapter that computes it.
+# - **Rerun an experiment.** [Open a chapter as a notebook](../book/rerun.md), change it, or give it a table of your own.
+# - **Use the library,** greygrove, on your own model: [from Python](tutorial_python.py) or [on a file](tutorial_files.py).

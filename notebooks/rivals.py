@@ -19,6 +19,7 @@
 # Before we designed these studies, we ran a prototype of outlines against MARS and FIGS on 36 of the 37 benchmark tasks, and set
 # our aims from it. We chose the settings on 14 [tuning tasks](better_groves.py#on-the-benchmark-tasks), but later revised the search on the first split of all 37.
 # So no task here is new to our methods, and the intervals do not allow for those choices.
+# [The confirmatory study](confirmation.py) tests the main findings on new tables. It counts an outline's repeated knot once, and a misleading hinge as a share of its term.
 
 # %% tags=["parameters"]
 seed = 0

@@ -746,7 +746,7 @@ ledger.supports(
 # %% [markdown]
 # ## Limits
 #
-# MARS is not among these rivals, and fastSparse ran on one split only. The labelled rows are a fair sample of the rest, which in practice they often are not.
+# MARS is a rival only in [the confirmatory study](confirmation.py), and fastSparse ran on one split only. The labelled rows are a fair sample of the rest, which in practice they often are not.
 # Half of the teacher is a logistic regression, which favours smooth students over trees. No interval is adjusted for the number of comparisons.
 # The AUC is hard on the paper's trees and on SMO, whose probabilities are nearly all 0 or 1.
 # A slope counts as one line, though it prints three numbers. The scorecard's settings were chosen on 13 benchmark tasks whose names were not kept, which may favour it.

@@ -32,7 +32,7 @@ from greygrove.studies.digests import digest, library_versions, source_digest
 from greygrove.studies.experiments import defaults_of
 
 # These pages quote the others, so they run last, and on every build.
-SUMMARIES = ("index", "paper", "ledger", "cite", "conclusion")
+SUMMARIES = ("index", "paper", "ledger", "cite")
 _KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
 _PRELOADED = [__name__, "seaborn", "sklearn.ensemble", "greygrove.outlines.explanation"]
 
