@@ -235,3 +235,39 @@ def test_a_model_that_refuses_a_shuffled_row_is_told_which_column():
     rows = X.assign(age=X["debt"] + 1)
     with pytest.raises(ValueError, match="shuffled the column 'debt'"):
         audit(COPY, lambda X: fair(X).where(X["age"] > X["debt"]), rows)
+
+
+def with_jobs(**options):
+    jobs = np.random.default_rng(1).choice(["clerk", "cook", "nurse"], len(X))
+    return pd.get_dummies(NUMBERS.assign(job=jobs), **options)
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_one_hot_columns_are_shuffled_as_one(dtype, drop_first):
+    rows, levels_on = with_jobs(dtype=dtype, drop_first=drop_first), set()
+
+    def pay(rows):
+        return 3.0 * rows["job_cook"] - rows["job_nurse"]
+
+    def model(rows):
+        levels_on.update(rows.filter(like="job_").sum(axis=1))
+        return rows["debt"] + pay(rows)
+
+    found = audit(HALF, model, rows, protected="job_nurse")
+    job = f"job_{'cook' if drop_first else 'clerk'} to job_nurse"
+    assert levels_on == ({0, 1} if drop_first else {1})
+    assert found.features.index.tolist() == [*NUMBERS, job]
+    assert (found.left_out, found.feature_of["job_cook"], found.n_calls) == ([job], job, 6)
+    assert found.ranked_features(0).index.tolist() == [job]
+    assert_allclose(found.features.loc[job, "model"], pay(rows).var() / model(rows).var(), 0.05)
+    assert_allclose(found.groups["adds"].iloc[1], -1 - pay(rows).mean(), 0.05)
+
+
+def test_flags_that_only_happen_to_be_apart_are_shuffled_alone():
+    on = np.random.default_rng(0).random((len(X), 20)) < 0.02
+    flags = NUMBERS.join(pd.DataFrame(on).add_prefix("has_"))
+    rows = flags.assign(male=X["sex"] == "m", pregnant=(X["sex"] == "f") & (X["age"] < 0))
+    found = audit(HALF, lambda rows: rows["debt"] + rows["pregnant"], rows, protected="male")
+    assert found.features.index.tolist() == rows.columns.tolist()
+    assert not found.groups["adds"].any()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from greygrove._engine.training import checked_weights
 from greygrove._types import Estimator, Label, Model, Seed, Table, Vector
 from greygrove.columns import Schema
 from greygrove.fitted.form import Form, column_named
+from greygrove.fitted.marginals import one_hots
 from greygrove.fitted.migrations import target_of
 from greygrove.fitted.segments import protected_groups
 from greygrove.fitted.target import Target
@@ -87,6 +89,10 @@ def audit(
     of classes from :func:`read_tree` counts as certain of its class. ``left_out`` has the columns
     whose ``copy`` is 0 and whose ``low`` is over 0.1%.
 
+    One-hot columns are shuffled together, and count as one column. They are found in ``X`` as for
+    ``counterfactual``, but must cover all rows, or be the only columns of 0 and 1 whose names begin
+    as theirs do. What one of them ``adds`` is what they add together.
+
     Protected numbers and dates with over 12 values are cut near their quartiles. Groups of under 10
     rows, and those beyond the 20 largest, are pooled as ``(others)``, which is left out if it has
     under 10 rows too.
@@ -123,10 +129,13 @@ def audit(
     if target.output is not None or threshold is not None:
         decided = [target.decide(output, threshold)[rows] for output in (theirs, ours)]
 
+    feature_of = _features_of_columns(schema, schema.encode(X)[np.unique(rows)])
     # Groups may be small, so they are never sampled.
-    places = {name: schema.names.index(name) for name in labels if name in schema.names}
-    needs_all_rows = len(rows) > SHUFFLED_ROWS and bool(places)
-    n_calls = 2 + len(schema.columns) + (1 + len(places) if needs_all_rows else 0)
+    guarded = {name: feature_of[name] for name in labels if name in feature_of}
+    needs_all_rows = len(rows) > SHUFFLED_ROWS and bool(guarded)
+    n_calls = 2 + len(set(feature_of.values()))
+    if needs_all_rows:
+        n_calls += 1 + len(set(guarded.values()))
     with tqdm(
         desc=f"Auditing with {n_calls} calls to the model",
         total=n_calls,
@@ -143,10 +152,10 @@ def audit(
             bar.update()
             return np.stack([answer, copied]).reshape(2, len(copied), -1)
 
-        sample = Shuffles(ask_both, X, schema, rows[:SHUFFLED_ROWS], weights[:SHUFFLED_ROWS])
+        sample = Shuffles(ask_both, X, feature_of, rows[:SHUFFLED_ROWS], weights[:SHUFFLED_ROWS])
         features = sample.features(theirs)
-        whole = Shuffles(ask_both, X, schema, rows, weights) if needs_all_rows else sample
-        changes = {name: whole.change(place)[0] for name, place in places.items()}
+        whole = Shuffles(ask_both, X, feature_of, rows, weights) if needs_all_rows else sample
+        changes = {name: whole.change(feature)[0] for name, feature in guarded.items()}
 
     means = {"model": theirs[rows], "copy": ours[rows]}
     if decided is not None:
@@ -157,7 +166,9 @@ def audit(
     if ask_model is None:
         groups[["adds", "low", "high"]] = np.nan
     decisions = None if decided is None else decision_shares(decided, weights, len(target.classes))
-    return Audit(features, groups, skill, decisions, 0 if ask_model is None else n_calls)
+    return Audit(
+        features, groups, skill, decisions, 0 if ask_model is None else n_calls, feature_of
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -169,7 +180,7 @@ class Audit:
     features : DataFrame
         For each column of ``X``, half the mean squared change when it is shuffled, as a share of
         the model's variance: in the ``model``, in the ``copy``, and in their difference, which is
-        what the copy ``missed``.
+        what the copy ``missed``. One-hot columns share a row, such as ``job_clerk to job_nurse``.
     groups : DataFrame
         For each group of each protected column, its ``rows``, its mean under the ``model`` and the
         ``copy``, and what the column itself ``adds`` to the model's mean. With decisions, the share
@@ -182,6 +193,8 @@ class Audit:
         ``copy_only``.
     n_calls : int
         The tables that the model was asked to score; 0 for a vector of outputs.
+    feature_of : dict
+        For each column of ``X``, the name of its row in ``features``.
     """
 
     features: pd.DataFrame
@@ -189,6 +202,7 @@ class Audit:
     skill: pd.Series | None
     decisions: pd.Series | None
     n_calls: int
+    feature_of: dict[str, str]
 
     @property
     def left_out(self) -> list[str]:
@@ -199,7 +213,8 @@ class Audit:
     def ranked_features(self, most: int = _SHOWN_FEATURES) -> pd.DataFrame:
         """The ``most`` rows of ``features`` where most is missed, and all protected ones."""
         ranked = self.features.sort_values(["missed", "copy"], ascending=False, kind="stable")
-        is_protected = ranked.index.isin(self.groups.index.unique("feature"))
+        protected = self.groups.index.unique("feature")
+        is_protected = ranked.index.isin([self.feature_of.get(name) for name in protected])
         return ranked[(np.arange(len(ranked)) < most) | is_protected]
 
     def summary(self) -> list[str]:
@@ -307,6 +322,21 @@ def _ask(
             raise
         ask = reading(trained)
         return ask(X), ask
+
+
+def _features_of_columns(schema: Schema, values: np.ndarray) -> dict[str, str]:
+    """The name under which each column is shuffled: its own, or one for all of its one-hot."""
+    names = np.array(schema.names, object)
+    flags = names[np.isin(values, (0, 1)).all(axis=0) & values.any(axis=0)]
+    feature_of = {name: name for name in names}
+    for group in one_hots(schema, values):
+        members = names[list(group.positions)].tolist()
+        # Some among many rare flags are never on together either, and must be told apart.
+        prefix = commonprefix(members)  # noqa: RUF071 - of names, not paths
+        has_own_prefix = prefix and members == [name for name in flags if name.startswith(prefix)]
+        if group.is_complete or has_own_prefix:
+            feature_of |= dict.fromkeys(members, f"{members[0]} to {members[-1]}")
+    return feature_of
 
 
 def _protected_columns(protected: Any, X: Table, schema: Schema) -> dict[str, pd.Series]:
@@ -445,33 +475,39 @@ def ratio_of_sums(top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:
 
 
 class Shuffles:
-    """How the model and the copy change when each row takes one column from its partners."""
+    """How the model and the copy change when each row takes one feature from its partners."""
 
     def __init__(
-        self, ask_both: Output, X: Table, schema: Schema, rows: np.ndarray, weights: np.ndarray
+        self,
+        ask_both: Output,
+        X: Table,
+        feature_of: dict[str, str],
+        rows: np.ndarray,
+        weights: np.ndarray,
     ) -> None:
-        self._ask_both, self._X, self._names = ask_both, X, schema.names
+        self._ask_both, self._X, self._names = ask_both, X, list(feature_of.values())
         n_partners = max(1, min(SHUFFLED_ROWS // len(rows), MAX_PARTNERS, (len(rows) - 1) // 2))
         self._partners = with_partners(rows, n_partners)
         self._rows = np.tile(rows, (n_partners, 1))
         self._weights = weights * with_partners(weights, n_partners)
-        self._changes: dict[int, np.ndarray] = {}
+        self._changes: dict[str, np.ndarray] = {}
         # Asked anew, since a row's place in a table can change how its output is rounded.
         self._before = self._outputs([])
         self._rounding = 64 * np.spacing(np.nanmax(np.abs(self._before)))
 
-    def change(self, place: int) -> np.ndarray:
+    def change(self, feature: str) -> np.ndarray:
         """The output less the shuffled one: model and copy, by partners, rows and classes."""
-        if place not in self._changes:
+        if feature not in self._changes:
+            places = [place for place, name in enumerate(self._names) if name == feature]
             try:
-                self._changes[place] = self._denoised(self._before - self._outputs([place]))
+                self._changes[feature] = self._denoised(self._before - self._outputs(places))
             except Exception as error:
                 error.add_note(
-                    f"The audit shuffled the column {self._names[place]!r}. The model must score "
+                    f"The audit shuffled the column {feature!r}. The model must score "
                     "any mix of the columns' values."
                 )
                 raise
-        return self._changes[place]
+        return self._changes[feature]
 
     def features(self, output: np.ndarray) -> pd.DataFrame:
         """Jansen's total-effect indices, given the model's ``output`` on all of ``X``."""
@@ -483,13 +519,13 @@ class Shuffles:
         # Half the mean squared difference between two rows is the variance.
         output = output.reshape(len(output), -1)
         variance = squares(self._denoised(output[self._rows] - output[self._partners]))
-        for place in range(len(self._names)):
-            theirs, ours = self.change(place)
+        index = pd.Index(self._names, name="feature").unique()
+        for feature in index:
+            theirs, ours = self.change(feature)
             model, copy = (ratio_of_sums(squares(change), variance)[0] for change in (theirs, ours))
             missed, error = ratio_of_sums(squares(self._denoised(theirs - ours)), variance)
             factor = np.exp(Z_95 * error / missed) if missed else 1  # a mean of squares is skewed
             table.append((model, copy, missed, missed / factor, missed * factor))
-        index = pd.Index(self._names, name="feature")
         return pd.DataFrame(table, index, ["model", "copy", "missed", "low", "high"])
 
     def _outputs(self, shuffled: list[int]) -> np.ndarray:
