@@ -101,13 +101,41 @@ def test_a_raw_booster_has_the_outputs_of_a_wrapper(library, n_classes):
             asked(model)
 
 
-def test_catboost_takes_the_categories_of_any_library():
+def banded():
+    """Rows with text in pandas, and the same with a categorical in polars."""
     pl = pytest.importorskip("polars")
     rows = X.assign(band=np.where(PAY > 0, "high", "low"))
+    return rows, pl.DataFrame(rows.to_dict("list"), schema_overrides={"band": pl.Categorical})
+
+
+def test_catboost_takes_the_categories_of_any_library():
+    rows, table = banded()
     model = wrapper("catboost", 1, cat_features=["band"]).fit(rows, PAY)
-    table = pl.DataFrame(rows.to_dict("list"), schema_overrides={"band": pl.Categorical})
     for given in (table, table.to_arrow()):
         assert_allclose(asked(model, given), model.predict(rows))
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda model, rows: make_pipeline(model).fit(rows, TARGETS[2]),
+        lambda model, rows: GridSearchCV(model, {"depth": [2]}, cv=2).fit(rows, TARGETS[2]),
+        lambda model, rows: FrozenEstimator(make_pipeline(model).fit(rows, TARGETS[2])),
+        lambda model, rows: model.fit(rows, TARGETS[2]).predict,
+    ],
+    ids=["pipeline", "search", "frozen", "method"],
+)
+def test_catboost_inside_another_model_takes_polars_categoricals(wrapped):
+    rows, table = banded()
+    model = wrapped(wrapper("catboost", 2, cat_features=("band",)), rows)
+    assert_allclose(asked(model, table), asked(model, rows))
+
+
+def test_catboost_learns_from_polars_categoricals_in_a_grey_box():
+    box = wrapper("catboost", 2, cat_features=("band",))
+    grey = gg.GreyBoxClassifier(box, box, max_iter=1, transfer="probabilities", n_synthetic=0)
+    labels = np.where(np.arange(len(X)) < 50, TARGETS[2], -1)
+    assert_allclose(*(grey.fit(rows, labels).predict_proba(rows) for rows in banded()))
 
 
 def test_rules_are_on_the_column_that_the_model_reads():

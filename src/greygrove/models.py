@@ -10,6 +10,7 @@ from operator import attrgetter
 from types import SimpleNamespace
 from typing import NamedTuple, Protocol
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import expit, softmax
 
@@ -45,6 +46,7 @@ def in_model_order(model: Model, X: Table, *, drop_others: bool = False) -> Tabl
     LightGBM, for one, reads columns by position whatever they are called. A column that ``X``
     lacks is left for the model to miss, since it may not need it.
     """
+    X = safe_for(model, X)
     given, known = column_names(X), trained_on(model)
     if given is None or known is None or given == known:
         return X
@@ -72,6 +74,28 @@ def in_model_order(model: Model, X: Table, *, drop_others: bool = False) -> Tabl
             raise ValueError(message)
         warnings.warn(message, stacklevel=2)  # CatBoost, for one, just ignores them
     return take_columns(X, list(dict.fromkeys(places)))
+
+
+def safe_for(model: Model, X: Table) -> Table:
+    """With polars categoricals as text if CatBoost may get them, since 1.2.10 crashes on them."""
+    if not nw.dependencies.is_polars_dataframe(X):
+        return X
+    parts = parts_of(getattr(model, "__self__", model))
+    if not any(("catboost", "CatBoost") in _kinds(part) for part in parts):
+        return X
+    table = nw.from_native(X, eager_only=True)
+    coded = [column for column in table.iter_columns() if column.dtype == nw.Categorical]
+    return table.with_columns(column.cast(nw.String) for column in coded).to_native()
+
+
+def parts_of(model: object) -> Iterator[object]:
+    """A model, and all that scikit-learn's objects in it hold: steps, members and attributes."""
+    yield model
+    held = model if isinstance(model, list | tuple) else ()
+    if any(library == "sklearn" for library, _ in _kinds(model)):
+        held = list(getattr(model, "__dict__", {}).values())
+    for part in held:
+        yield from parts_of(part)
 
 
 def trained_on(model: Model) -> list[str] | None:
@@ -198,7 +222,7 @@ def _lightgbm(booster: Estimator) -> Estimator:
 
 def _catboost(model: Estimator) -> Estimator:
     def predict(rows: Table, **options: str) -> np.ndarray:
-        # CatBoost cannot read Arrow, and 1.2.10 crashes on the categoricals of polars.
+        # CatBoost cannot read Arrow.
         return model.predict(rows if column_names(rows) is None else as_frame(rows), **options)
 
     # get_all_params fails on a sum of models, which has no training parameters.

@@ -23,7 +23,7 @@ from greygrove.frames import as_frame, column_names, count_rows, take_rows
 from greygrove.greybox import teaching
 from greygrove.greybox.report import grey_page, tree_of
 from greygrove.greybox.validation import cross_validate, validate_on
-from greygrove.models import call, in_model_order
+from greygrove.models import call, in_model_order, parts_of
 from greygrove.synthetic import own_random_state, synthesize, synthetic_count
 
 # Of labelled and of unlabelled rows each, kept in memory for the report.
@@ -335,11 +335,6 @@ class GreyBoxClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _keeps_rows(part: object) -> bool:
+def _keeps_rows(learner: object) -> bool:
     """Whether a fitted learner does, or a step or a member of it."""
-    if isinstance(part, list | tuple):
-        return any(map(_keeps_rows, part))
-    if not isinstance(part, BaseEstimator) and not type(part).__module__.startswith("sklearn"):
-        return False
-    held = getattr(part, "__dict__", {})
-    return not _KEPT_ROWS.isdisjoint(held) or _keeps_rows(list(held.values()))
+    return any(_KEPT_ROWS.intersection(getattr(part, "__dict__", ())) for part in parts_of(learner))

@@ -13,7 +13,7 @@ from greygrove._checks import one_of
 from greygrove._types import Estimator, Table, Vector
 from greygrove.fitted.base import ClassScores
 from greygrove.frames import as_vector, stack_rows, take_rows
-from greygrove.models import call, in_model_order
+from greygrove.models import call, in_model_order, safe_for
 
 UNLABELLED = -1
 # What missing values become in a column that is cast to text.
@@ -126,7 +126,7 @@ def fit_on_labelled(
     """A copy of the learner, fitted to the rows that have a class."""
     known = codes != UNLABELLED
     try:
-        return clone(learner).fit(take_rows(X, known), classes[codes[known]])
+        return clone(learner).fit(safe_for(learner, take_rows(X, known)), classes[codes[known]])
     except ValueError as error:
         if "Invalid classes" in str(error):  # XGBoost's words
             error.add_note("Number the classes from 0 first: y, names = pd.factorize(y).")
@@ -215,7 +215,7 @@ def teach_probabilities(
         )
     row, code = np.nonzero(soft_labels)
     weights = {weight_argument(white_box): soft_labels[row, code]}
-    return clone(white_box).fit(take_rows(rows, row), classes[code], **weights)
+    return clone(white_box).fit(safe_for(white_box, take_rows(rows, row)), classes[code], **weights)
 
 
 def weight_argument(white_box: Estimator) -> str:
