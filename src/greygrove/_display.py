@@ -74,6 +74,16 @@ def decimals_for(values: ArrayLike) -> int:
     return max(0, 3 - int(np.floor(np.log10(largest)))) if 0 < largest < np.inf else 3
 
 
+def shortened(x: float, marks: ArrayLike) -> float:
+    """A long number with four digits or two decimals, and more to stay on its side of each mark."""
+    if float(f"{x:.7g}") == x:  # as somebody typed it
+        return x
+    marks = np.asarray(marks, float)
+    rounded = (round(x, max(2, decimals_for([x])) + more) for more in range(_MAX_DIGITS))
+    short = (y for y in rounded if np.array_equal(np.sign(y - marks), np.sign(x - marks)))
+    return next(short, x)
+
+
 def effect_texts(values: ArrayLike, *, sign: bool = False, scale: float | None = None) -> list[str]:
     """Numbers with the decimals that give ``scale``, by default the largest of them, four digits.
 

@@ -89,6 +89,21 @@ def test_an_infinite_value_can_be_a_reason():
     assert reasons["reason_1"].tolist() == ["ratio is high (inf)"]
 
 
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (0.6369616873214543, "high (0.637)"),
+        (0.63696, "high (0.63696)"),
+        (123456.789, "high (123456.79)"),
+        (0.499999987654, "low (0.49999999)"),
+    ],
+)
+def test_a_long_number_is_shortened_but_stays_on_its_side_of_the_cut(value, reason):
+    X = pd.DataFrame({"x": [0.4, 0.6] * 30})
+    card = gg.GroveClassifier(1).fit(X, X["x"] > 0.5)
+    assert card.reasons(pd.DataFrame({"x": [value]}))["reason_1"].item() == f"x is {reason}"
+
+
 def test_by_default_rows_are_compared_with_typical_ones_and_not_with_a_rare_best_case():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"wealth": rng.lognormal(7, 1, 2000).round(), "late": rng.poisson(0.4, 2000)})

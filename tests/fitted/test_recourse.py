@@ -32,6 +32,14 @@ def test_other_numbers_are_short_and_just_past_the_cut():
     assert [proposal(card, X.iloc[i]) for i in (10, 70)] == [49.6, 49.59]
 
 
+@pytest.mark.parametrize(("now", "shown"), [(10 / 3, "3.333"), (49.5999876543, "49.59999")])
+def test_the_print_shortens_the_present_value_but_not_to_the_new_one(now, shown):
+    card, _ = card_for(np.arange(100) + 0.125, lambda x: x >= 50)
+    found = card.counterfactual({"unused": 0.25, "x": now})
+    assert str(found).splitlines()[-1].split()[:3] == ["x", shown, "49.6"]
+    assert found.changes["now"].item() == now
+
+
 def test_a_gap_is_filled_with_an_ordinary_value():
     card, X = card_for([*range(200, 221), *[np.nan] * 20], pd.isna)
     assert proposal(card, X.iloc[-1]) == 210

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from greygrove._checks import one_of, whole_number
+from greygrove._display import shortened
 from greygrove._types import Label, Model, Table
 from greygrove.columns import Column
 from greygrove.fitted.form import Form, FormMixin
@@ -100,9 +101,9 @@ class ReasonsMixin(FormMixin):
         for j, column in enumerate(form.columns):
             rows = np.flatnonzero((ranks[:, j] < k) & (effects[:, j] > 0))
             wording, slots = wordings.get(column, column.name), (ranks[rows, j], rows)
-            given = cells.iloc[rows, places[column]]
+            given, cuts = cells.iloc[rows, places[column]], breakpoints_of(form.tests_on(column))
             texts[slots] = [
-                _sentence(column, wording, cell, values[row, column.position], sides[row, j])
+                _sentence(column, wording, cell, values[row, column.position], sides[row, j], cuts)
                 for row, cell in zip(rows, given, strict=True)
             ]
             features[slots], sizes[slots] = column.name, effects[rows, j]
@@ -241,7 +242,9 @@ def _lowest_row(form: Form) -> np.ndarray:
     return best
 
 
-def _sentence(column: Column, wording: Wording, cell: Any, x: float, side: float) -> str:
+def _sentence(
+    column: Column, wording: Wording, cell: Any, x: float, side: float, cuts: list[float]
+) -> str:
     if callable(wording):
         return wording(cell)
     if np.isnan(x):
@@ -251,6 +254,6 @@ def _sentence(column: Column, wording: Wording, cell: Any, x: float, side: float
     if column.is_date:
         shown, word = str(cell).removesuffix(" 00:00:00"), "late" if side > 0 else "early"
     else:
-        shown = cell_text(column, x if float(x).is_integer() else float(f"{x:.7g}"))
+        shown = cell_text(column, shortened(float(x), cuts))
         word = "high" if side > 0 else "low"
     return f"{wording} is {word} ({shown})" if side else f"{wording} is {shown}"

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from greygrove._checks import whole_number
-from greygrove._display import text_table
+from greygrove._display import shortened, text_table
 from greygrove._types import Label, Model, Row, Table
 from greygrove.columns import Column
 from greygrove.fitted.form import Form, FormMixin
@@ -56,7 +56,11 @@ class Counterfactual:
 
     def __str__(self) -> str:
         whose = "The model's" if self.confirmed else "No model was asked. The list's own"
-        return f"{whose} decision would be {self.decision!r} with:\n{text_table(self.changes)}"
+        shown = self.changes.copy()
+        for row, (now, new) in enumerate(shown[["now", "new"]].to_numpy()):
+            if isinstance(now, float | np.floating) and isinstance(new, float | int):
+                shown.loc[row, "now"] = shortened(float(now), [new])
+        return f"{whose} decision would be {self.decision!r} with:\n{text_table(shown)}"
 
 
 class RecourseMixin(FormMixin):
