@@ -190,4 +190,4 @@ folder.cleanup()
 #
 # A folder of parts is one table. Folder names such as `year=2024`, and a named pandas index, become columns.
 # Decimals become numbers, and durations seconds. Lists and records are left out with a warning. Text stays
-# text, unless `--decimal .` or `--date-format` converts it.
+# text, unless it is over 20 different decimals, or `--decimal .` or `--date-format` converts it.

@@ -265,6 +265,23 @@ def test_a_few_words_among_many_numbers_are_refused(n_numbers, words, is_refused
         assert Schema.of(X).columns[0].has_levels
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like an identifier")
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("fee", [f"{i}.637" for i in range(21)], "numeric"),
+        ("fee", [f"{i}.637" for i in range(21)] * 9, "numeric"),
+        ("dose", [f"{i}.5" for i in range(20)], "categorical"),
+        ("section", [f"1.{i}" for i in range(30)] * 9, "categorical"),
+        ("postcode", [f"{10115 + i}.0" for i in range(30)] * 9, "categorical"),
+        ("account", [f"{10115 + i}" for i in range(30)], "identifier"),
+        ("PatientID", [" ", *map(str, range(30))], "identifier"),
+    ],
+)
+def test_many_decimals_as_text_are_numbers_and_codes_are_not(name, cells, kind):
+    assert Schema.of(pd.DataFrame({name: cells})).columns[0].kind == kind
+
+
 def test_a_grade_that_training_lacks_keeps_its_place():
     grades = pd.CategoricalDtype(list("ABCDEFG"), ordered=True)
     X = pd.DataFrame({"grade": pd.Series(list("BBBCCDF") * 40, dtype=grades)})

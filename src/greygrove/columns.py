@@ -460,20 +460,25 @@ def _describe(
     return _describe_levels(position, name, values, unused_levels, repeats)
 
 
-def _are_numbers(name: str, levels: list[Level]) -> bool:
-    """Whether a column is text only because blank cells lie among its numbers."""
+def are_numbers(name: str, levels: Iterable[Level]) -> bool:
+    """Whether text is numbers: with blank cells among them, or many and not all whole."""
     texts = {str(level).strip() for level in levels}
     numbers = set(filter(_NUMBER.fullmatch, texts))
-    if not numbers or numbers == texts or any(map(_LEADING_ZERO.match, numbers)):
+    if not numbers or any(map(_LEADING_ZERO.match, numbers)):
         return False  # words, or codes that are text on purpose
     words = sorted(texts - numbers - {""})
-    if len(numbers) > _FEW_LEVELS and 0 < len(words) <= _FEW_WORDS:
+    are_many = len(numbers) > _FEW_LEVELS
+    if are_many and 0 < len(words) <= _FEW_WORDS:
         raise ValueError(
             f"Column {name!r} holds numbers as text, and {words} among them. For numbers and "
             "blanks, use pd.to_numeric(column, errors='coerce'); for levels, "
             "column.astype('category')."
         )
-    return not words and len(set(map(float, numbers))) == len(numbers)
+    values = set(map(float, numbers))
+    if words or len(values) < len(numbers) or (are_many and IDENTIFIER_NAME.search(name)):
+        return False
+    # Whole numbers are text on purpose as a rule, as postcodes and accounts are.
+    return "" in texts or (are_many and any(value % 1 > 0 for value in values))
 
 
 def _describe_levels(
@@ -482,7 +487,7 @@ def _describe_levels(
     codes, seen = _factorize(values)
     is_ordered = getattr(values.dtype, "ordered", False)
     if not isinstance(values.dtype, pd.CategoricalDtype):
-        if _are_numbers(name, seen):
+        if are_numbers(name, seen):
             return Column(position, name, "numeric", float_bits=64)
     elif unused_levels or is_ordered:
         codes, seen = values.cat.codes.to_numpy(), [as_level(v) for v in values.cat.categories]

@@ -44,6 +44,13 @@ def test_text_stays_text(path, values, categorical):
     assert features(write(path, values), categorical=categorical)["v"].tolist() == values
 
 
+def test_many_decimals_as_text_are_numbers_unless_named_as_levels(path):
+    fees = [i + 0.25 for i in range(21)]
+    pd.DataFrame({"v": map(str, fees), "score": fees}).to_parquet(path)
+    assert features(path)["v"].tolist() == fees
+    assert features(path, categorical=["v"])["v"].dtype == "category"
+
+
 def test_text_is_converted_on_request(path):
     with pytest.warns(UserWarning, match="'v' is stored as text.*--decimal"):
         features(write(path, ["1,5", "2,5"]))

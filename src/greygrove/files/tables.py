@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_bool_dtype, is_datetime64_any_dtype
 
 from greygrove._display import listed
-from greygrove.columns import IDENTIFIER_NAME, Column, as_level
+from greygrove.columns import IDENTIFIER_NAME, Column, are_numbers, as_level
 from greygrove.files import cells
 from greygrove.files.formats import Grid, read_grid, trimmed
 from greygrove.files.options import TEXT, ReadOptions, find, find_all
@@ -227,7 +227,9 @@ class Reader:
         is_date = any(cells.look_like_dates(view, options.date_format) for view in views)
         if not is_date and not any(map(cells.look_like_numbers, views)):
             return None
-        if name in self.grid.text and not (options.date_format if is_date else options.decimal):
+        if name in self.grid.text and not (
+            options.date_format if is_date else options.decimal or are_numbers(name, set(values))
+        ):
             cure = "--date-format" if is_date else "--decimal"
             found = "is stored as text, so its cells are levels"
             self._tell(f"Column {name!r} {found}. {cure} converts it.")
