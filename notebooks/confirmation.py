@@ -731,7 +731,7 @@ On those, eight lines keep {kept("copy where needed", needed, "copy")}, and the 
 Over all tables, an outline that is fitted straight to the labels reaches {kept("direct", skill, "direct outline")}. With negative skills as zero, the copy keeps {kept("floored", floored, "copy")}.
 """)
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 aucs = 100 * few.pivot_table("auc", "task", "method").rename(
     columns={"outline": "untaught outline"}
 )
@@ -747,6 +747,8 @@ page.say(f"""
 So the gain comes from the teacher, and hardly from the outline. The lead over a logistic regression on all columns is
 {page.number("new, lead over full regression", leads["full logistic"], "+.1f")}, and over a forest {page.number("new, lead over forest", leads["forest"], "+.1f")}.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports(
     "So the gain comes from the teacher",
     ledger.below(leads["taught sparse logistic"].mean, best[1].mean / 4),

@@ -30,7 +30,7 @@ quoting.warn_of_unfinished_chapters()
 # %% [markdown]
 # ## Did the two works replicate?
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 - **Explanation groves replicate** ([Szepannek, 2025](../book/references.bib#szepannek2025)). A grove is a list of rules that copies a model. We get {number("rules matched")} published rules, and confirm that a complex model
   [need not have a short explanation](simulation.py). But the method [does not find the best rules](better_groves.py#how-far-from-the-optimum).
@@ -39,6 +39,8 @@ page.say(f"""
 
 [The ledger](ledger.py) has a verdict on each claim.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports(
     "Explanation groves replicate",
     have_verdict(
@@ -86,7 +88,7 @@ forest's predictions.
 # The strongest rival is MARS, an older method that sums bent lines. We fixed six hypotheses, and then [tested them once on new tables](confirmation.py). Three were confirmed, and three are inconclusive.
 # The brackets hold intervals that allow for the six tests.
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 - **Line for line, outlines copy best.** Eight lines leave {number("lines test")} times as much unexplained as MARS does.
 - **Number for number, they have no lead.** A slope prints three numbers, and by that count the ratio is {number("numbers test")}.
@@ -94,6 +96,8 @@ page.say(f"""
 - **With few labels, a teacher helps.** A taught outline [beats the untaught models of its size](confirmation.py#tab-hypotheses), though a taught regression does almost as well.
 - **Often no black box was needed.** Eight lines keep {number("new, skill, copy")} of its skill, and a plain linear model reaches {number("new, skill, linear")}.
 """)
+
+# %% tags=["remove-input"]
 verdicts = [
     quoting.value(f"{name} verdict")
     for name in ["lines", "misleading", "teaching", "numbers", "skill", "need"]

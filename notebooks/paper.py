@@ -38,7 +38,7 @@ def tally(work: str) -> str:
 # %% [markdown]
 # ## Abstract
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 We replicate two works on readable models, and then join them. Explanation groves, which copy a black box with a few rules, replicate: {tally("talk")} central claims
 are reproduced, and the exception is that boosting does not find the best rules. The grey-box ensemble, in which a black box teaches a readable model, replicates in part. It beats its
@@ -48,6 +48,8 @@ With eight lines, it leaves {number("lines test")} times as much of a model unex
 Per printed number it has no lead over MARS, with a ratio of {number("numbers test")}. From 100 labels, a taught outline beats the best untaught model of its size by
 {number("teaching test")} points of AUC, but nearly all of that is owed to the teacher. The brackets hold intervals that are corrected for six hypotheses. No study with human readers was made.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports(
     "and fewer of its lines contradict the model",
     [
@@ -140,7 +142,7 @@ page.text_table(
 # %% [markdown]
 # ### Explanation groves
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 **The printed results reproduce.** On the talk's split, the tree has a test R² of {number("tree R2")} and our forest one of {number("forest R2")}.
 The talk prints {verdict("The tree's test R² on Boston", "published")} and {verdict("The forest's test R² on Boston", "published")}.
@@ -157,7 +159,7 @@ On Boston, where one tree does much better, the lead is within the noise.
 # %% tags=["remove-input"]
 quoting.figure("fig-all-methods")
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 **Many models have no short grove.** We explained {number("simulation models")} tuned models on {number("simulation tasks")} tasks. After 128 boosting steps,
 {number("simulation unexplained")} of them are still below a held-out upsilon of 0.9. That supports the talk's warning, but part of the failure is the method's own. In a
@@ -168,6 +170,8 @@ so a poor grove does not show that a model is complex.
 {verdict(OPTIMUM, "ours")} in upsilon. A search that refits the weights and swaps rules does somewhat better on the benchmark tasks, too. With 16 rules and the same rows, it leaves
 {number("refined over published grove, equal rows")} times as much unexplained.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports("Boosting does not find the best rules", have_verdict(ledger.FAILS, OPTIMUM))
 ledger.supports(
     "The printed results reproduce",
@@ -189,7 +193,7 @@ ledger.supports(
 # %% [markdown]
 # ### The grey box
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 **The gain is frequent, but small.** A grey box is more accurate than its white box in {number("grey wins")} cases. The mean gain is {number("grey minus white")} percentage points,
 with the 95% interval in brackets. That is above zero, and below our margin for *considerable*. A reader who finds one point considerable may accept the claim.
@@ -198,6 +202,8 @@ with the 95% interval in brackets. That is above zero, and below our margin for 
 **Whether it matches its teacher remains open.** A grey box's accuracy less that of its black box is {number("grey minus black")} points. Six data sets
 cannot place this within two points or beyond them. The figure is also flattered by SMO, which gives no graded confidence, and so labels every row or none. Without SMO, it is {number("grey minus black without SMO")}.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports(
     "The gain is frequent, but small",
     have_verdict(ledger.REPRODUCED, "A grey box is better than its white box in most cases"),
@@ -211,7 +217,7 @@ ledger.supports(
 # %% tags=["remove-input"]
 quoting.figure("fig-claims")
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 We therefore repeated both comparisons on the benchmark tasks, with 100 labels each. There a grey box differs in balanced accuracy by {number("grey over white box, more data")} points from its white box,
 and by {number("grey over black box, more data")} from its black box.
@@ -223,6 +229,8 @@ and by {number("grey over black box, more data")} from its black box.
 A grey box is no larger than its white box, and in that sense as interpretable. But an unpruned tree can have far more splits than anyone would read. Neither work's
 readable model is both short and accurate, which led us to the extension.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports(
     "so we find no benefit",
     have_verdict(
@@ -283,7 +291,7 @@ quoting.figure(
 #
 # ### What exploration suggested
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 We developed outlines on the tasks of the benchmark study, and set our aims from a pilot on nearly all of them. So [every result on those tasks](rivals.py#these-results-are-exploratory) is exploratory.
 There, eight lines left {number("outline over MARS, 8 lines")} times as much unexplained as eight terms of MARS. But a slope prints three numbers, and with 24 printed numbers each, the ratio was
@@ -337,7 +345,7 @@ page.text_table(
     ),
 )
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 [The table](#tab-tests) has the verdicts, and [the figure](#fig-confirmation-again) each rival. Other intervals in this section are at 95%, and only describe.
 
@@ -351,6 +359,8 @@ So the ranking depends on whether a reader's effort goes by lines or by numbers,
 **Few lines mislead.** Of the outlines' lines, {number("new, misleading, outline")} contradict the black box. So do {number("new, misleading, FIGS")} of the splits of FIGS, and {number("new, misleading, MARS")} of the terms of MARS.
 No rival is designed to avoid this. The result shows that the constraint carries over from the list to the model, and that it leaves the lead per line in place.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports("Per line, outlines copy best", [quoting.value("lines verdict") == "confirmed"])
 ledger.supports(
     "we cannot tell the outline from MARS", [quoting.value("numbers verdict") == "inconclusive"]
@@ -363,7 +373,7 @@ quoting.figure("fig-confirmation")
 # %% tags=["remove-input"]
 quoting.figure("fig-new-frontier")
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "prose"]
 page.say(f"""
 **Most of the skill is kept, but little was at stake.** Eight lines keep {number("new, skill, copy")} of the black boxes' skill, though we cannot show that this exceeds nine tenths. A plain linear model, fitted to the labels, already reaches
 {number("new, skill, linear")}, and an outline fitted to the labels {number("new, skill, direct")}. So where labels abound, copying a black box is hardly a better way to a readable *predictor* than fitting one directly.
@@ -374,6 +384,8 @@ These tables are too few to confirm or refute that their models are harder to re
 {number("new, lead over taught regression")} points behind. And the lead over a plain logistic regression on all columns is {number("new, lead over full regression")}.
 This supports the idea of the grey box, when the teacher passes on probabilities. It says little for the outline as the student.
 """)
+
+# %% tags=["remove-input"]
 ledger.supports(
     "we cannot show that this exceeds nine tenths",
     [quoting.value("skill verdict") == "inconclusive"],
