@@ -111,6 +111,7 @@ ledger.supports(
 quoting.figure(
     "fig-new-frontier",
     "How much of a model each kind of list leaves unexplained, on the new tables. Lower is better.",
+    anchor="fig-headline",
 )
 
 # %% [markdown]

@@ -98,14 +98,14 @@ def verdict(text: str, part: str = "verdict") -> str:
     )
 
 
-def figure(name: str, caption: str = "") -> None:
-    """Show a chapter's figure again, with its caption or another. Link to it as ``#name-again``."""
+def figure(name: str, caption: str = "", anchor: str = "") -> None:
+    """Show a chapter's figure again, with its caption or another, at ``anchor`` or ``name-again``."""
     for chapter, output in _outputs():
         metadata = deepcopy(output.get("metadata", {}))
         if (label := metadata.get("figure", {}).get("figure", {})).get("name") == name:
             caption = " ".join(caption.split()) or label["caption"]
             caption += f" [Source]({chapter}.py#{name})."
-            label |= {"name": f"{name}-again", "caption": caption}
+            label |= {"name": anchor or f"{name}-again", "caption": caption}
             data = {kind: "".join(lines) for kind, lines in output["data"].items()}
             display(data, raw=True, metadata=metadata)
             return page.say(f"**Figure.** {caption}", style="caption")
