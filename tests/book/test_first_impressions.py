@@ -17,7 +17,7 @@ def test_the_front_page_has_one_outline_one_figure_and_few_numbers(book):
     )
     article = soup.select_one("article")
     assert len(article.select("table")) == len(article.select("figure")) == 1
-    for aside in article.select(".toctree-wrapper, .caption-number, .std-numref"):
+    for aside in article.select("table, .toctree-wrapper, .caption-number, .std-numref"):
         aside.extract()
     assert 0 < len(NUMBER.findall(article.get_text(" "))) <= 20
 

@@ -99,7 +99,7 @@ def verdict(text: str, part: str = "verdict") -> str:
 
 
 def figure(name: str, caption: str = "", anchor: str = "") -> None:
-    """Show a chapter's figure again, with its caption or another, at ``anchor`` or ``name-again``."""
+    """Show a chapter's figure again. Its anchor there is by default ``name-again``."""
     for chapter, output in _outputs():
         metadata = deepcopy(output.get("metadata", {}))
         if (label := metadata.get("figure", {}).get("figure", {})).get("name") == name:
