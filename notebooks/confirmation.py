@@ -10,7 +10,7 @@
 # # The confirmatory study
 #
 # Do outlines keep their promises on tables that played no part in making them? **Three of six hypotheses are confirmed, and three are inconclusive.**
-# Line for line, an outline copies a model better than any rival, and misleads less. Number for number, it has no lead over MARS.
+# Line for line, an outline copies a model better than any rival tested, and misleads less. Number for number, it has no lead over MARS.
 # From 100 labels, a taught outline beats the untaught models of its size. [The results](#results) follow the plan.
 
 # %% tags=["parameters"]
@@ -22,7 +22,7 @@ from greygrove.compendium import ledger, page
 # %% [markdown]
 # ## The plan
 #
-# This plan and the code of its experiments and tests are commit `e433f89`, made before anything was fitted on these tables.
+# This plan and the code of its experiments and tests are commit `e433f89`, made before any explainer was run on these tables.
 #
 # **Tables.** There are 24, half with a number to predict and half with two classes. They were picked from R
 # packages for having 1,000 rows and a natural outcome. One booster was fitted to each to check for signal, which
@@ -207,7 +207,7 @@ def rival(method: Callable, case: Case) -> pd.DataFrame:
 # %% [markdown]
 # A term **misleads** if moving its feature across it, for the real rows that reach it, moves the model
 # against the term's sign. Each hinge of a product is read on its own, and counts for its share of the term. A split of FIGS is read by
-# the tree's mean on its two sides. For this measure the rivals are fitted once, to the log-odds if the output is a probability.
+# the tree's mean on its two sides. An outline's heading, which has no weight, is not counted. For this measure the rivals are fitted once, to the log-odds if the output is a probability.
 
 # %% tags=["experiment", "hide-input"]
 EARTH = """
@@ -639,7 +639,10 @@ for ax, (name, title) in zip(panels, titles.items(), strict=True):
     ax.axvline(tested[name].limit, color="grey", linestyle="--")
     ax.set_xlabel(title)
     label_rows(ax, ["untaught outline" if one == "outline" else one for one in tested[name].found])
-panels[1].sharex(panels[0])
+for ax in panels[:2]:
+    ax.set_xscale("log")
+    ax.set_xticks([0.25, 0.5, 1, 1.5], ["0.25", "0.5", "1", "1.5"])
+    ax.minorticks_off()
 page.figure(
     "fig-confirmation",
     f"""The outline against each rival on the {len(tasks)} new tables, with {LEVEL:.1%} intervals. It is
@@ -658,23 +661,25 @@ for ax, unit, lengths in zip(
     panels, ["conditions", "numbers"], [SIZES, [6, 12, 24, 48]], strict=True
 ):
     left = {length: log_unexplained(rows, unit, length) for length in lengths}
-    for method in ["outline", *RIVALS]:
+    for method, marker in zip(["outline", *RIVALS], "os^vDX", strict=True):
         means = [100 * np.exp(one[method].mean()) for one in left.values()]
-        ax.plot(lengths, means, "o-", color=colour_of(method), label=method)
-    rules_axis(ax, "lines" if unit == "conditions" else unit)
+        ax.plot(lengths, means, marker=marker, color=colour_of(method), label=method)
+    rules_axis(ax, "lines" if unit == "conditions" else "distinct numbers")
     ax.set_xticks(lengths)
 panels[0].set(ylabel="unexplained (%)", ylim=(0, None))
 plt.gcf().legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 page.figure(
     "fig-new-frontier",
     f"""What each kind of list leaves unexplained on unseen rows, as a geometric mean over
-    {len(copies.cells)} models. Lower is better.""",
+    {len(copies.cells)} models. Lower is better. The figure before has intervals.""",
     alt="Two panels of falling curves, one for each method, against lines and against numbers.",
 )
 
+
 # %% tags=["remove-input"]
-is_outline = rows["method"] == "outline"
-printed = rows.assign(numbers=rows["numbers"].mask(is_outline, rows["numbers_with_repeats"]))
+def counted_as(count: str) -> pd.DataFrame:
+    """The rows with another count of the outline's numbers."""
+    return rows.assign(numbers=rows["numbers"].mask(rows["method"] == "outline", rows[count]))
 
 
 def over(rival: str, rows: pd.DataFrame, unit: str, length: int) -> Difference:
@@ -683,6 +688,7 @@ def over(rival: str, rows: pd.DataFrame, unit: str, length: int) -> Difference:
 
 
 at_eight = 1 - np.exp(log_unexplained(rows, "conditions", 8))
+by_table = at_eight[["outline", "MARS"]].groupby("task").mean()
 copied = 100 * (at_eight >= 0.9).groupby("task").mean()
 well = {
     one: page.number(f"new, copied well, {one}", interval(copied[one], 0.95), ".0f")
@@ -696,14 +702,16 @@ found = tested["lines"].found["MARS"], tested["numbers"].found["MARS"]
 ledger.headline(
     "Copying new models",
     f"""On {len(tasks)} new tables, an outline of 8 lines leaves {found[0]:.2f} times as much unexplained as MARS, the strongest rival.
-    With 24 numbers each, it leaves {found[1]:.2f} times as much. These are the {LEVEL:.1%} intervals of the tests.""",
+    With 24 distinct numbers each, it leaves {found[1]:.2f} times as much. These are the {LEVEL:.1%} intervals of the tests.""",
 )
 page.say(f"""
 In [the figure](#fig-new-frontier), the order changes for the shortest lists. With 6 numbers, the outline leaves {page.number("new, over linear, 6 numbers", over("linear", rows, "numbers", 6), ".2f")} times as much
 as the sparse linear model. The plan counts a repeated knot once, for MARS and the outline alike. Charging the outline alone for repeats, as [the exploratory study](rivals.py) does, makes its ratio to MARS at 24 numbers
-{page.number("new, over MARS, with repeats", over("MARS", printed, "numbers", 24), ".2f")}.
+{page.number("new, over MARS, with repeats", over("MARS", counted_as("numbers_with_repeats"), "numbers", 24), ".2f")}.
+Leaving out a slope's end at the edge of its column, where a hinge prints none, makes it {page.number("new, over MARS, without ends", over("MARS", counted_as("numbers_without_ends"), "numbers", 24), ".2f")}.
 
-At 8 lines, the mean upsilon is {page.number("new, upsilon, outline", at_eight["outline"].mean(), ".2f")} for the outline and {page.number("new, upsilon, MARS", at_eight["MARS"].mean(), ".2f")} for MARS.
+At 8 lines, the outline is ahead of MARS on {page.number("new, wins over MARS", (by_table["outline"] > by_table["MARS"]).sum(), "d")} tables, and its upsilon ranges from
+{page.number("new, upsilon range", f"{by_table['outline'].min():.2f} to {by_table['outline'].max():.2f}")}. The mean upsilon is {page.number("new, upsilon, outline", at_eight["outline"].mean(), ".2f")} for the outline and {page.number("new, upsilon, MARS", at_eight["MARS"].mean(), ".2f")} for MARS.
 The per cent of models that reach 0.9 is {well["outline"]} for the outline, {well["MARS"]} for MARS, and {well["published grove"]} for the published grove.
 """)
 ledger.headline(
@@ -763,7 +771,7 @@ ledger.supports(
     [verdicts.count(verdict) == 3 for verdict in ["confirmed", "inconclusive"]],
 )
 for words, names in {
-    "an outline copies a model better than any rival, and misleads less": ["lines", "misleading"],
+    "better than any rival tested, and misleads less": ["lines", "misleading"],
     "a taught outline beats the untaught models of its size": ["teaching"],
 }.items():
     ledger.supports(words, [tested[name].verdict == "confirmed" for name in names])
@@ -779,9 +787,8 @@ ledger.supports(
 # %% tags=["remove-input"]
 credits = pd.read_csv(TABLES, index_col="task")[["package", "target", "source"]]
 page.folded("Each table's source", credits)
-by_table = at_eight[["outline", "MARS"]].groupby("task").mean().add_prefix("upsilon, ")
-by_table = by_table.join(skill[["black box", "copy", "linear"]].add_prefix("skill, "))
-page.folded("Each table's result at 8 lines", by_table)
+skill_columns = skill[["black box", "copy", "linear"]].add_prefix("skill, ")
+page.folded("Each table's result at 8 lines", by_table.add_prefix("upsilon, ").join(skill_columns))
 
 # %% [markdown]
 # ## Limits

@@ -32,10 +32,10 @@ quoting.warn_of_unfinished_chapters()
 
 # %% tags=["remove-input", "prose"]
 page.say(f"""
-- **Explanation groves replicate** ([Szepannek, 2025](../book/references.bib#szepannek2025)). A grove is a list of rules that copies a model. We get {number("rules matched")} published rules, and confirm that a complex model
-  [need not have a short explanation](simulation.py). But the method [does not find the best rules](better_groves.py#how-far-from-the-optimum).
+- **Explanation groves replicate** ([Szepannek, 2025](../book/references.bib#szepannek2025)). A grove is a list of rules that copies a model. We get {number("rules matched")} published rules, and confirm that many models
+  [have no short grove](simulation.py). The method [can miss the best rules](better_groves.py#how-far-from-the-optimum).
 - **The grey box replicates in part** ([Pintelas et al., 2020](https://doi.org/10.3390/a13010017)). Here a black box teaches a readable model. That beats a readable model which taught itself in
-  {number("grey wins")} cases, but [by little](greybox_claims.py#grey-against-white). Whether it is [nearly as accurate as its teacher](greybox_claims.py#grey-against-black) is inconclusive.
+  {number("grey wins")} cases, by [about a point of accuracy](greybox_claims.py#grey-against-white). Whether it is [nearly as accurate as its teacher](greybox_claims.py#grey-against-black) is inconclusive.
 
 [The ledger](ledger.py) has a verdict on each claim.
 """)
@@ -85,16 +85,16 @@ forest's predictions.
 # %% [markdown]
 # ## Is it better, and how sure is that?
 #
-# The strongest rival is MARS, an older method that sums bent lines. We fixed six hypotheses, and then [tested them once on new tables](confirmation.py). Three were confirmed, and three are inconclusive.
+# The strongest of five rivals is MARS, an older method that sums bent lines. We fixed six hypotheses, and then [tested them once on new tables](confirmation.py). Three were confirmed, and three are inconclusive.
 # The brackets hold intervals that allow for the six tests.
 
 # %% tags=["remove-input", "prose"]
 page.say(f"""
-- **Line for line, outlines copy best.** Eight lines leave {number("lines test")} times as much unexplained as MARS does.
-- **Number for number, they have no lead.** A slope prints three numbers, and by that count the ratio is {number("numbers test")}.
+- **Line for line, outlines copy best.** Eight lines leave {number("lines test")} times as much unexplained as MARS does. The gain is modest: they reproduce {number("new, upsilon, outline")} of a model's variation, against {number("new, upsilon, MARS")}.
+- **Number for number, they have no lead.** A slope takes up to three numbers. Per distinct number the ratio is {number("numbers test")}, and with an outline's repeats counted, MARS is ahead.
 - **Their lines seldom contradict the model:** {number("new, misleading, outline")} do, against {number("new, misleading, FIGS")} for the best rival.
 - **With few labels, a teacher helps.** A taught outline [beats the untaught models of its size](confirmation.py#tab-hypotheses), though a taught regression does almost as well.
-- **Often no black box was needed.** Eight lines keep {number("new, skill, copy")} of its skill, and a plain linear model reaches {number("new, skill, linear")}.
+- **Often no black box was needed.** Eight lines keep {number("new, skill, copy")} of its skill at predicting the truth, and a linear model of all columns reaches {number("new, skill, linear")}.
 """)
 
 # %% tags=["remove-input"]
@@ -116,6 +116,7 @@ quoting.figure(
 
 # %% [markdown]
 # We count lines and numbers, and have not tested how well people read them. And a faithful copy shows what a model does, not that it is right.
+# Language models wrote this book and its code.
 #
 # ## Three ways on
 #

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # The claims ledger
 #
-# Which claims of the two works stand up? **The talk on explanation groves replicates**, except that its boosting does not find the best rules.
-# **The paper on the grey box replicates in part**: its gain is frequent but small, and whether it matches its black box is inconclusive.
+# Which claims of the two works stand up? **The talk on explanation groves replicates**, except that its boosting can miss the best rules.
+# **The paper on the grey box replicates in part**: its gain is frequent, and on our data small, and whether it matches its black box is inconclusive.
 #
 # Each chapter states a test for a claim, and code gives the verdict. The table counts only the *central* claims: the steps of the talk's argument, and
 # the paper's abstract and conclusions.
