@@ -66,8 +66,7 @@ def test_the_contents_of_the_pdf_give_each_chapter_its_page(tmp_path, monkeypatc
         pytest.skip(str(error))
     (page := tmp_path / "index.html").write_text("""<html><head>
         <style>.chapter, hr { break-before: page }</style></head><p class="component-author">Us</p>
-        <div id="jb-print-docs-body"><h1>Book</h1>
-        <a href="#document-a">First</a><a href="#document-b">Second</a></div>
+        <div id="jb-print-docs-body"><h1>Book</h1><div></div></div>
         <article><span id="document-a"></span><h2>First</h2><hr><p>More</p>
         <span id="document-b"></span><h2>Second</h2></article></html>""")
     printed, run = [], subprocess.run

@@ -35,7 +35,8 @@ def test_a_notebook_needs_nothing_but_jupyter(name):
     assert all(cell.source for cell in notebook.cells)
     assert re.search(r"compendium import .*\bpage\b", text), "page names the version and commit"
     assert re.findall(r"\{(?:cite|numref|ref|admonition)\b|:::", text) == []
-    cited = {link["target"] for link in LINK.finditer(text) if "doi.org" in link["target"]}
+    targets = (link["target"] for link in LINK.finditer(text))
+    cited = {target for target in targets if re.search(r"doi\.org|\.bib#", target)}
     assert cited <= set(SOURCES)
     for link in LINK.finditer(text):
         file, target = link["target"].partition("#")[0], link["target"]

@@ -48,7 +48,8 @@ def sources_in(book: Path) -> dict[str, Source]:
         if address:
             parts.append(f"<{address}>")
         line = re.sub(r"[{}\\]", "", ". ".join(filter(None, parts)))
-        sources[address or f"../book/references.bib#{key}"] = Source(key, line)
+        for link in filter(None, [address, f"../book/references.bib#{key}"]):
+            sources[link] = Source(key, line)
     return sources
 
 

@@ -41,9 +41,7 @@ def print_book(browser: str, page: Path, destination: Path, edition: str) -> Non
     """Print the book's single page, with a title sheet, numbered chapters and their pages."""
     soup = _for_print(page, "supplement", edition)
     front = soup.select_one("#jb-print-docs-body")
-    for tag in (front, *front.select("div, nav, ul, li, a")):  # away with the theme's bullets
-        tag.attrs = {"href": tag["href"]} if tag.name == "a" else {}
-    front["class"] = "front onlyprint"
+    front.attrs = {"class": "front onlyprint"}
     author = soup.select_one(".component-author").get_text(strip=True)
     lines = ("Methods, results and manual", author, edition)
     front.h1.insert_after(*(soup.new_tag("p", string=line) for line in lines))
@@ -52,17 +50,18 @@ def print_book(browser: str, page: Path, destination: Path, edition: str) -> Non
     for tag in soup.select("article [id]"):
         if last[tag["id"]] is not tag:
             del tag["id"]
-    links = front.select('a[href^="#document-"]')
-    for number, link in enumerate(links, 1):
-        heading = last[link["href"][1:]].find_next(re.compile(r"^h\d$"))
+    # The theme's own contents are empty if the first part has a single chapter.
+    front.div.replace_with(contents := soup.new_tag("nav"))
+    for number, start in enumerate(soup.select('article [id^="document-"]'), 1):
+        heading = start.find_next(re.compile(r"^h\d$"))
         heading["id"], heading["class"] = f"chapter-{number}", "chapter"
-        link["href"] = f"#chapter-{number}"
-        for tag in (link, heading):
-            tag.insert(0, f"{number}\N{EN SPACE}")
+        heading.insert(0, f"{number}\N{EN SPACE}")
+        title = heading.get_text().removesuffix("#")
+        contents.append(soup.new_tag("a", href=f"#chapter-{number}", string=title))
     # A browser cannot tell an element its page, so a first printing finds them.
     _print(browser, soup, page, destination)
     pages = pages_of_anchors(destination.read_bytes())
-    for link in links:
+    for link in contents:
         link["data-page"] = pages.get(link["href"][1:], "")
     _print(browser, soup, page, destination)
 
@@ -91,7 +90,7 @@ def _for_print(page: Path, style: str, edition: str) -> Any:
     soup.html["class"] = style
     footer = f"@page {{ @bottom-left {{ content: {json.dumps(edition)}; font: 8pt sans-serif }} }}"
     soup.head.append(soup.new_tag("style", string=footer))
-    for link in soup.select("figure > a"):  # to the picture's file
+    for link in soup.select("figure > a, a[download]"):  # files that a PDF cannot offer
         link.unwrap()
     for link in soup.select("a[href]"):
         link["href"] = link["href"].removeprefix(page.name)
