@@ -41,8 +41,9 @@ from sklearn.ensemble import RandomForestRegressor
 import greygrove as gg
 
 houses = gg.datasets.load_boston()
-forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=seed).fit(houses.X, houses.y)
-scored = houses.X.assign(score=forest.predict(houses.X))
+inputs = houses.X.drop(columns="b")
+forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=seed)
+scored = houses.X.assign(score=forest.fit(inputs, houses.y).predict(inputs))
 scored.to_csv("houses.csv", sep=";", decimal=",", index=False)
 
 census = gg.datasets.load_task("adult")
@@ -62,7 +63,7 @@ people[2500:2700].to_excel("next.xlsx", index=False)
 run("greygrove explain houses.csv --prediction score --drop b --sizes 4 8 16 --size 4")
 
 # %% [markdown]
-# A file does not say which columns the model saw, so `--drop` the others, above all the true outcome.
+# A file does not say which columns the model saw, so `--drop` the others: here `b`, and always the true outcome.
 # The summary singles out a column that alone gives over half of the scores' variance.
 #
 # ## Learn a scorecard from a few labels
