@@ -11,7 +11,7 @@
 #
 # Do outlines keep their promises on tables that played no part in making them? **Three of six hypotheses are confirmed, and three are inconclusive.**
 # Line for line, an outline copies a model better than any rival, and misleads less. Number for number, it has no lead over MARS.
-# From 100 labels, a taught outline beats the untaught models of its size. [The results](#results) follow the plan.
+# From 100 labels, a taught outline beats the untaught models of its size. [The results](confirmation.py#results) follow the plan.
 
 # %% tags=["parameters"]
 seed = 0

@@ -44,7 +44,7 @@ def test_a_page_is_whole_and_legible_on_a_phone_by_day_and_by_night(tab, name):
         svg = (HTML / "_downloads" / f"{figure}.svg").read_text(encoding="utf-8")
         smallest = 100 * min(map(float, re.findall(r"scale\((0\.\d+) -0", svg)))
         assert smallest * width / float(re.search(r'width="([\d.]+)pt', svg)[1]) > 7.9, figure
-    assert re.match(r"greygrove \d+\.\d+", tab.locator(".edition").inner_text())
+    assert re.match(r"greygrove \d+\.\d+", tab.locator("footer .edition").inner_text())
     assert tab.problems == []
 
 

@@ -37,7 +37,7 @@ import pathlib, pandas as pd
 from greygrove.compendium import page, quoting
 quoting.ROOT = pathlib.Path({root!r})
 page.say(f"By {{quoting.number(name)}}, or {{quoting.value(name)}}. See [it](#tab-claims).")
-page.say(quoting.finding("The gain") + " See [the rules](chapter.py#tab-rules).")
+page.say("See [the rules](chapter.py#tab-rules).")
 row = {{part: quoting.verdict("It rises", part) for part in ("ours", "verdict")}}
 page.text_table("tab-claims", "The claims.", pd.DataFrame([row]))
 
@@ -69,7 +69,7 @@ def test_a_summary_links_what_it_quotes_to_its_very_place(tmp_path):
         link.text: chapter.select_one(link["href"].removeprefix("chapter.html")).text
         for link in paper.select('a[href^="chapter.html#"]')
     }
-    assert (places["26%"], places["evidence"]) == ("26%", "Finding.")
+    assert places["26%"] == "26%"
     assert "Ours: 3 of 4" in places["3 of 4"] == places["reproduced"]
     assert "A line." in places["Source"]
     assert "or 0.256. See Table 1." in paper.text

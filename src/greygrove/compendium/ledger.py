@@ -195,6 +195,5 @@ def supports(words: str, *checks: Checks) -> None:
 
 def headline(topic: str, text: str) -> None:
     """A chapter's main result, which the paper and the README may repeat."""
-    text, label = _NAN.sub("undefined", " ".join(text.split())), f"finding-{page.slug(topic)}"
-    fact = {"topic": topic, "text": text, "label": label}
-    page.say(f"**[Finding.](#{label})** {text}", headline=fact)
+    text = _NAN.sub("undefined", " ".join(text.split()))
+    page.say(f"**Finding.** {text}", headline={"topic": topic, "text": text})

@@ -122,9 +122,9 @@ def to_myst(text: str, sources: Mapping[str, Source], options: str = "") -> str:
             role = f'<a class="pdf" href="{target}">{words}</a>'
         elif target.startswith(("#fig-", "#tab-")):
             role = f"{{numref}}`{target[1:]}`"
-        elif target.startswith(("#number-", "#finding-")):  # the place that others link to
+        elif target.startswith("#number-"):  # the place that others link to
             role = f"[{words}]{{{target} .quoted}}"
-        elif re.search("#(claim|evidence|term|number|finding|fig|tab)-", target):
+        elif re.search("#(claim|evidence|term|number|fig|tab)-", target):
             role = f"{{ref}}`{words} <{target.partition('#')[2]}>`"
         else:
             page = re.sub(r"^(\w+)\.py\b", r"\1.ipynb", target.removeprefix("../book/"))

@@ -72,15 +72,11 @@ def say(text: str, **fact: Any) -> None:
 
 def number(name: str, value: Any, style: str = "") -> str:
     """A value for computed text. A summary quotes it by its name, and links to this very place."""
-    shown, anchor = format(value, style), f"number-{slug(name)}"
+    shown = format(value, style)
+    anchor = re.sub("[^a-z0-9]+", "-", f"number {name}".lower()).strip("-")
     kept = float(value) if isinstance(value, SupportsFloat) else shown
     say("", live=True, number={"name": name, "shown": shown, "value": kept, "label": anchor})
     return f"[{shown}](#{anchor})"
-
-
-def slug(words: str) -> str:
-    """Words as an anchor or a style."""
-    return re.sub("[^a-z0-9]+", "-", words.lower()).strip("-")
 
 
 def stop(reason: str) -> NoReturn:

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from IPython.display import display
 
 from greygrove._paths import ROOT
@@ -22,7 +21,6 @@ from greygrove.compendium.execution import (
     page_path,
 )
 from greygrove.compendium.myst import LINK, fact_of
-from greygrove.studies.records import RESULTS, Record
 from greygrove.studies.study import cache_folder
 
 MISSING = "(no result)"
@@ -83,13 +81,6 @@ def value(name: str) -> Any:
     return found["value"] if found else float("nan")
 
 
-def finding(topic: str, words: str = "") -> str:
-    """A chapter's ``ledger.headline`` with a link to it; or only ``words``, as that link."""
-    if not (found := _only(topic, [one for one in facts("headline") if one["topic"] == topic])):
-        return words or MISSING
-    return _link(words, found) if words else f"{found['text']} ({_link('evidence', found)})"
-
-
 def verdict(text: str, part: str = "verdict") -> str:
     """The verdict on a claim, or another part such as ``"ours"``, as a link to the claim."""
     found = _only(text, [one for one in facts("claim") if one["text"] == text])
@@ -146,12 +137,3 @@ def warn_of_unfinished_chapters() -> None:
             f"> **Warning**\n>\n> Claims and findings are missing here, because a study could not "
             f"be computed for {page.listing(links)}."
         )
-
-
-def rows_shown(study: str) -> pd.DataFrame | None:
-    """The rows of a study as its chapter showed them; None if the chapter did not get so far."""
-    for fact in facts("study"):
-        if fact["name"] == study:
-            recomputed = chapters()[fact["page"]].parents[1] / "results"
-            return Record.load(study, recomputed if fact["afresh"] else RESULTS).rows
-    return None

@@ -71,12 +71,11 @@ def results_of(
         computed = run_parts(
             study, due, jobs=options.jobs, scheduler=options.scheduler, folder=folder
         )
-    if is_new := bool(due) or record.keys != study.keys:
+    if due or record.keys != study.keys:
         record = record.updated(study, computed, edition(ROOT))
         if not LOADING.get():
             record.save(options.folder("results"))
-    fact = {"name": study.name, "status": status, "afresh": is_new}
-    page.say(f"Study `{study.name}`: {status}", study=fact)
+    page.say(f"Study `{study.name}`: {status}", study={"name": study.name, "status": status})
     if seconds:
         times = record.index["seconds"].repeat(record.index["rows"])
         return record.rows.assign(seconds=times.to_numpy())
