@@ -11,7 +11,7 @@
 #
 # Do outlines keep their promises on tables that played no part in making them? **Three of six hypotheses are confirmed, and three are inconclusive.**
 # Line for line, an outline copies a model better than any rival tested, and misleads less. Number for number, it has no lead over MARS.
-# From 100 labels, a taught outline beats the untaught models of its size. [The results](#results) follow the plan.
+# From 100 labels, a taught outline beats the untaught models of its size. [The results](confirmation.py#results) follow the plan.
 
 # %% tags=["parameters"]
 seed = 0
@@ -613,12 +613,12 @@ for place, (name, one) in enumerate(tested.items(), 1):
     summary.append(
         {
             "Measure": f"{place}. {measure}",
+            "Verdict": page.number(f"{name} verdict", one.verdict),
             "Expected": expected,
             "Strongest rival": page.number(f"{name} rival", strongest)
             if len(one.found) > 1
             else "",
             "Found": page.number(f"{name} test", one.found[strongest], style),
-            "Verdict": page.number(f"{name} verdict", one.verdict),
         }
     )
 caption = f"The six hypotheses on {len(tasks)} new tables, with {LEVEL:.1%} intervals."
