@@ -59,7 +59,7 @@ from sklearn.pipeline import make_pipeline
 import greygrove as gg
 from greygrove.studies import Holdout, Study, ToNumbers, boston_split, grid, task_data
 from greygrove.studies.published import talk_predictions
-from greygrove.studies.splits import TUNING_TASKS
+from greygrove.studies.splits import TIED_TASKS, TUNING_TASKS
 
 # %% [markdown]
 # ## On Boston
@@ -151,7 +151,8 @@ study = Study(
     one_forest,
     grid(repeat=range(10), task=["Boston"]) + grid(repeat=range(n_repeats), task=TASKS),
     methods={name: partial(scores, explainer) for name, explainer in EXPLAINERS.items()},
-    unsteady="size > 8 or method == 'two conditions'",  # rounding can decide between equal rules
+    # Rounding can decide between equal rules.
+    unsteady=f"size > 8 or method == 'two conditions' or task in {TIED_TASKS}",
 )
 
 # %% tags=["show-input"]
@@ -273,7 +274,9 @@ def linear_model(repeat: int, task: str) -> pd.DataFrame:
 
 
 cells = grid(repeat=range(n_repeats), task=TASKS)
-on_linear = Study("synthetic_rows", linear_model, cells, unsteady="size > 8")
+on_linear = Study(
+    "synthetic_rows", linear_model, cells, unsteady=f"size > 8 or task in {TIED_TASKS}"
+)
 
 # %%
 MAX_LOSS = 0.05

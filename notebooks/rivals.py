@@ -54,7 +54,7 @@ from sklearn.preprocessing import StandardScaler
 import greygrove as gg
 from greygrove.studies import Method, Study, ToNumbers, grid, load_experiment, task_data
 from greygrove.studies.reading import needed_numbers
-from greygrove.studies.splits import TUNING_TASKS, synthetic_rows
+from greygrove.studies.splits import TIED_TASKS, TUNING_TASKS, synthetic_rows
 
 simulation, rivals = load_experiment("simulation"), load_experiment("rival_methods")
 make_learner, winners = simulation.make_learner, simulation.winners
@@ -146,7 +146,7 @@ study = Study(
     methods=RIVALS
     | {"as published": as_published, "outline": outlines, "outline, real rows only": on_real_rows},
     libraries=["xgboost"],
-    unsteady="size > 4 or method == 'EBM'",
+    unsteady=f"size > 4 or method == 'EBM' or task in {TIED_TASKS}",
 )
 
 # %% [markdown]
@@ -411,7 +411,7 @@ readability = Study(
         "switches off": Method(other_outlines, cells=in_turn),
     },
     libraries=["xgboost"],
-    unsteady="size > 4",
+    unsteady=f"size > 4 or task in {TIED_TASKS}",
 )
 
 
@@ -621,7 +621,7 @@ misleading = Study(
         "linear": of_linear,
     },
     libraries=["xgboost"],
-    unsteady="method == 'outline'",
+    unsteady=f"method == 'outline' or task in {TIED_TASKS}",
 )
 
 # %%

@@ -178,19 +178,20 @@ def test_a_change_in_the_library_fails_the_sample_and_the_live_cell(book, monkey
 
 
 @pytest.mark.parametrize(
-    ("platform", "unsteady", "cells", "agrees"),
+    ("platform", "unsteady", "cells", "error", "agrees"),
     [
-        ("Other", "x >= 0", "0", True),
-        ("Other", "x >= 0", "012345", False),
-        ("Other", "x > 0", "0", False),
-        (None, "x >= 0", "0", False),
+        ("Other", "x >= 0", "0", "0.03", True),
+        ("Other", "x >= 0", "012345", "0.03", True),
+        ("Other", "x >= 0", "012345", "0.5", False),
+        ("Other", "x > 0", "0", "0.03", False),
+        (None, "x >= 0", "0", "0.03", False),
     ],
 )
-def test_another_processor_excuses_only_a_few_unsteady_cells(
-    book, monkeypatch, platform, unsteady, cells, agrees
+def test_another_processor_excuses_only_few_or_small_moves_of_unsteady_rows(
+    book, monkeypatch, platform, unsteady, cells, error, agrees
 ):
     book.edit("methods=METHODS", f"methods=METHODS, unsteady={unsteady!r}")
-    monkeypatch.setenv("LIBRARY_ERROR", "0.03" if cells == "0" else "0.5")
+    monkeypatch.setenv("LIBRARY_ERROR", error)
     monkeypatch.setenv("WRONG_CELLS", cells)
     if platform:
         monkeypatch.setattr(records, "_platform", lambda: platform)

@@ -9,22 +9,19 @@ from greygrove._paths import ROOT
 from greygrove.compendium import BuildOptions, edition, page
 from greygrove.studies.experiments import load_study
 from greygrove.studies.records import (
-    NOT_COMPARED,
     RESULTS,
     Record,
     RecordMismatchError,
     cost_in_words,
     difference,
     from_csv,
+    is_rounding,
+    means_agree,
     obstacles,
     to_csv,
 )
 from greygrove.studies.runner import LOADING, by_cell
 from greygrove.studies.study import Study, cache_folder, rows_of, run_parts
-
-# Other versions of a library may draw other random numbers, and another processor's rounding may
-# lead a search elsewhere. Then only means can be compared.
-MEAN_TOLERANCE = 0.04
 
 
 def results_of(
@@ -121,13 +118,9 @@ def compare_full_build(options: BuildOptions, names: list[str]) -> None:
 
 
 def _is_rounding(study: Study, record: Record, built: Record) -> bool:
-    """Whether only unsteady rows moved, on another processor, and in a minority of their cells."""
     for method in study.plan:
         keys = [key for key in built.keys if key[1] == method and key in record.parts]
-        gaps = [difference(record.parts[k].rows, built.parts[k].rows, study.unsteady) for k in keys]
-        moved = [gap.only_unsteady for gap in gaps if gap.fault]
-        is_excused = all(moved) and len(moved) <= len(keys) / 2
-        if moved and not (is_excused and record.is_from_other_processor(method)):
+        if not is_rounding(study, record, method, {key: built.parts[key] for key in keys}):
             return False
     print(f"{study.name}: another processor's rounding can explain that.")
     return True
@@ -150,14 +143,11 @@ def _check(study: Study, record: Record, live: pd.DataFrame) -> str:
     gap = difference(recorded.filter(live.columns), live, study.unsteady)
     if not gap.fault:
         return f" {len(live)} rows were computed again for this page, and each agrees."
-    scores = live.select_dtypes(float).columns.difference(NOT_COMPARED)
-    means = recorded.reindex(columns=scores).mean(), live[scores].mean()
-    close = (means[0] - means[1]).abs() <= MEAN_TOLERANCE * means[0].abs().clip(lower=1)
     causes = [f"another version of {name}" for name in record.other_versions()]
     methods = live["method"].unique() if study.methods else [""]
     if gap.only_unsteady and any(map(record.is_from_other_processor, methods)):
         causes.append("another processor")
-    if causes and len(recorded) and close[means[1].notna()].all():
+    if causes and means_agree(recorded, live):
         return (
             f" With {page.listing(causes)}, rows that were computed again agree only on average: "
             f"{gap.fault}."

@@ -6,7 +6,7 @@ import io
 import json
 import platform
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -36,6 +36,9 @@ _INDEX = ["cell", "method", "rows", "run", "setup_seconds", "seconds"]
 # For each number: absolute below 1, relative above.
 TOLERANCE = 1e-6
 UNSTEADY_TOLERANCE = 0.002
+# Other versions of a library may draw other random numbers, and another processor's rounding may
+# lead a search or a network elsewhere. Then only means can be compared.
+MEAN_TOLERANCE = 0.04
 # What describes the machine; and a saved outline, whose scores stand beside it.
 NOT_COMPARED = ["seconds", "memory_over_input", "machine", "outline"]
 
@@ -299,6 +302,31 @@ def difference(recorded: pd.DataFrame, computed: pd.DataFrame, unsteady: str | N
     return Gap(gaps.max(), f"{columns[column]} is {values}", (excess[~loose] <= 1).all())
 
 
+def means_agree(recorded: pd.DataFrame, computed: pd.DataFrame) -> bool:
+    """The weaker comparison, of each score's mean."""
+    computed = from_csv(to_csv(computed))
+    scores = computed.select_dtypes(float).columns.difference(NOT_COMPARED)
+    old, new = recorded.reindex(columns=scores).mean(), computed[scores].mean()
+    close = (old - new).abs() <= MEAN_TOLERANCE * old.abs().clip(lower=1)
+    return len(recorded) > 0 and close[new.notna()].all()
+
+
+def is_rounding(study: Study, record: Record, method: str, parts: dict[Key, Part]) -> bool:
+    """Whether another processor's rounding can explain how these parts differ from the record.
+
+    It moves only unsteady rows: a search's in a few cells, and a network's in most, but by little.
+    """
+    recorded = [record.parts[key] for key in parts]
+    pairs = zip(recorded, parts.values(), strict=True)
+    gaps = [difference(old.rows, new.rows, study.unsteady) for old, new in pairs]
+    moved = [gap.only_unsteady for gap in gaps if gap.fault]
+    if not moved:
+        return True
+    if not all(moved) or not record.is_from_other_processor(method):
+        return False
+    return len(moved) <= len(gaps) / 2 or means_agree(rows_of(recorded), rows_of(parts.values()))
+
+
 def obstacles(study: Study, *, download: bool) -> dict[Key, str]:
     """Why each part that cannot be computed here cannot."""
     found: dict[Key, str] = {}
@@ -322,10 +350,9 @@ def verify(study: Study, record: Record, seconds: float) -> Verification:
     """Recompute one cell of each method, and more while they fit into the processor ``seconds``.
 
     The code's digest draws the cells. The record accepts the edited methods that agree with it.
-    Another processor's rounding can send a search to another list in a few cells, while an error
-    moves most. So there, unsteady rows fail only if they differ in most of three cells or more.
+    A method whose unsteady rows move on another processor is judged on three cells or more.
     """
-    drawn, moved = Counter[str](), defaultdict(list)
+    drawn, moved = defaultdict[str, dict[Key, Part]](dict), defaultdict(list)
     found, blocked = Verification(), obstacles(study, download=False)
     found.faults = dict.fromkeys(record.redefined(study), "it has other cells, parameters or data")
     keys = [key for key in study.keys if key not in blocked and key[1] not in found.faults]
@@ -349,20 +376,20 @@ def verify(study: Study, record: Record, seconds: float) -> Verification:
             gap = difference(record.parts[cell, name].rows, part.rows, study.unsteady)
             record.note_seconds((cell, name), part)
             found.largest = max(found.largest, gap.largest)
-            drawn[name] += 1
+            drawn[name][cell, name] = part
             if gap.only_unsteady and record.is_from_other_processor(name):
                 moved[name].append(f"in the cell {cell}, {gap.fault}")
             elif gap.fault:
                 found.faults[name] = f"in the cell {cell}, {gap.fault}"
         seconds -= parts[methods[0]].setup_seconds + sum(part.seconds for part in parts.values())
-        uncovered = (uncovered - set(methods)) | {name for name in moved if drawn[name] < 3}
+        uncovered = (uncovered - set(methods)) | {name for name in moved if len(drawn[name]) < 3}
         found.cells += 1
 
     for name, faults in moved.items():
-        if len(faults) > drawn[name] / 2:
-            found.faults[name] = faults[0]
-        else:
+        if is_rounding(study, record, name, drawn[name]):
             found.moved_by_rounding[name] = faults
+        else:
+            found.faults.setdefault(name, faults[0])
     for name in record.edited(study):
         if name in found.not_run:
             found.faults.setdefault(name, "it was edited, and cannot be run here")

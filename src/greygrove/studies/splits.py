@@ -18,6 +18,13 @@ TUNING_TASKS = (
     *("grid_stability", "california_housing", "cpu_activity", "QSAR_fish_toxicity", "cars"),
     *("diabetes", "phoneme", "credit-g", "kc1", "ilpd"),
 )
+# Tasks with equally near neighbours. Rounding chooses among those, so another processor makes
+# other synthetic rows.
+TIED_TASKS = (
+    *("solar_flare", "diamonds", "cps88wages", "health_insurance", "forest_fires", "cars", "adult"),
+    *("student_performance_por", "bank-marketing", "kc1", "kr-vs-kp", "pc1", "spambase"),
+    "tic-tac-toe",
+)
 
 
 @dataclass(frozen=True)
