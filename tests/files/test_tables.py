@@ -388,7 +388,24 @@ def test_ordinary_rows_are_not_taken_for_sums():
     rng = np.random.default_rng(0)
     draws = [rng.normal, rng.poisson, partial(rng.lognormal, 0, 2), partial(rng.integers, -1, 2)]
     for draw, width in product(draws, [1, 2, 3, 5, 20] * 2):
-        assert summary_rows(pd.DataFrame(draw(size=(60, width)), dtype=float)) == []
+        numbers = pd.DataFrame(draw(size=(60, width)), dtype=float)
+        assert summary_rows(numbers, looks_usual=lambda row: False) == []
+
+
+@pytest.mark.parametrize("place", [0, 1, 29, 30])
+def test_a_row_of_data_that_lies_at_the_means_stays(read, place):
+    grades = pd.DataFrame({"grade": [1, 2, 3] * 10, "score": [1, 2, 3, 4, 5] * 6})
+    middle = pd.DataFrame({"grade": [2], "score": [3]})
+    with_blanks = grades.assign(note=["a", ""] * 15)
+    shop = summary(shops(), "mean", label="a")
+    for table, row in [(grades, middle), (with_blanks, middle), (shops(), shop)]:
+        assert len(read(pd.concat([table[:place], row, table[place:]]).to_csv(index=False))) == 31
+
+
+def test_a_row_of_means_is_known_in_a_table_without_words(read):
+    table = pd.concat([shops(), summary(shops(), "mean")]).drop(columns="shop")
+    with pytest.warns(UserWarning, match="sums or means"):
+        assert len(read(table.to_csv(index=False))) == 30
 
 
 @pytest.mark.parametrize(

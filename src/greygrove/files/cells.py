@@ -1,6 +1,7 @@
 """Numbers and dates as people write them, and rows that only sum up the others."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 
 import numpy as np
@@ -161,19 +162,22 @@ def _dates_in_any_form(text: pd.Series, given: str, zoned: bool) -> tuple[pd.Ser
     return dates, ~is_long.astype(bool)
 
 
-def summary_rows(numbers: pd.DataFrame) -> list[int]:
-    """The rows that hold the sums or the means of other rows."""
+def summary_rows(numbers: pd.DataFrame, looks_usual: Callable[[int], bool]) -> list[int]:
+    """The rows that hold the sums or the means of other rows.
+
+    A row of data can lie at the means by chance, so one that ``looks_usual`` is not taken for them.
+    """
     found: list[int] = []
     numbers = numbers.where(np.isfinite(numbers))
     for step in (1, 1, -1):  # subtotals, then the total of them all, then one at the top
         rest = numbers.drop(found).iloc[::step]
-        while (is_summary := _sums_up_above(rest)).any():
+        while (is_summary := _sums_up_above(rest, looks_usual)).any():
             found.append(rest.index[is_summary.argmax()])
             rest = rest.iloc[is_summary.argmax() + 1 :]
     return found
 
 
-def _sums_up_above(numbers: pd.DataFrame) -> np.ndarray:
+def _sums_up_above(numbers: pd.DataFrame, looks_usual: Callable[[int], bool]) -> np.ndarray:
     above, n_filled = numbers.shift(), numbers.count(axis=1)
     size = numbers.abs() / above.abs().fillna(0).cummax()
     # The tolerances allow for cells that were rounded after the sum was taken.
@@ -186,4 +190,5 @@ def _sums_up_above(numbers: pd.DataFrame) -> np.ndarray:
     )
     one_sum = (is_sum & (size > 4)).any(axis=1) & (rows_left < 2)
     means = (n_fitting == n_filled) & (n_filled > 1) & (rows_left < 2)
+    means &= ~means.index.isin(list(filter(looks_usual, means.index[means])))
     return (sums | one_sum | means).to_numpy() & (np.arange(len(numbers)) >= _MIN_SUMMED)

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -200,8 +201,18 @@ class Reader:
             filled = set(filter(None, grid.loc[row]))
             if filled == {"-"} or (has_word and all(self._is_unique(row, c) for c in filled)):
                 self._leave_out([row], "units or descriptions")
-        if sums := cells.summary_rows(numbers.loc[self.rows]):
+        if sums := cells.summary_rows(numbers.loc[self.rows], partial(self._looks_usual, marks)):
             self._leave_out(sums, "the sums or means of other rows")
+
+    def _looks_usual(self, numeric: Collection[str], row: int) -> bool:
+        """Whether other rows have all of a row's cells, or its words if none of those is blank."""
+        given = self.grid.cells.loc[row]
+        # Two summaries at one end of the table may share their label.
+        others = self.grid.cells.loc[self.rows[2:-2].difference([row])]
+        known = {name for name, cell in given.items() if others[name].eq(cell).any()}
+        words = set(given.index) - set(numeric)
+        has_known_words = bool(words) and all(name in known and given[name] for name in words)
+        return has_known_words or len(known) == len(given)
 
     def _is_unique(self, row: int, cell: str) -> bool:
         """Whether a cell is a dash, or else neither a known level nor repeated in its column."""
