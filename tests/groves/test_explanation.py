@@ -1,4 +1,6 @@
 import pickle
+import re
+from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -237,3 +239,10 @@ def test_what_is_taken_from_a_pickled_explanation_keeps_no_row(explain):
     stored = pickle.dumps([found[2], found[2].points(), found.tradeoff, found.advice])
     assert b"Person-" not in stored
     assert not any(x.tobytes() in stored or x.byteswap().tobytes() in stored for x in X["x"].values)
+
+
+def test_a_notebook_shows_each_finding_as_a_paragraph(people):
+    X, y = people
+    found = gg.explain(y[:200], X[:200], X_test=X[200:], output_test=y[200:], **QUICK)
+    paragraphs = re.findall("<p>(.*?)</p>", found._repr_html_())
+    assert list(map(unescape, paragraphs)) == found.summary().split("\n\n")[1].splitlines()

@@ -473,8 +473,8 @@ class Explanation:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        said = " ".join(self.findings() + self._on_omissions)
-        return f"{html_table(self._shown)}<p>{escape(said)}</p>"
+        said = self.findings() + self._on_omissions
+        return html_table(self._shown) + "".join(f"<p>{escape(text)}</p>" for text in said)
 
 
 def _held_out(
