@@ -653,7 +653,7 @@ page.figure(
 # %% [markdown]
 # ## What else the study shows
 #
-# Nothing below was a hypothesis, and its intervals are at 95%.
+# Apart from the tests that are repeated here, these figures only describe, and their intervals are at 95%.
 
 # %% tags=["remove-input"]
 _, panels = plt.subplots(1, 2, figsize=(5.6, 3.6), sharey=True)
