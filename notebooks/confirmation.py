@@ -753,7 +753,7 @@ ledger.headline(
 )
 page.say(f"""
 So the gain comes from the teacher, and hardly from the outline. The lead over a logistic regression on all columns is
-{page.number("new, lead over full regression", leads["full logistic"], "+.1f")}, and over a forest {page.number("new, lead over forest", leads["forest"], "+.1f")}.
+{page.number("new, lead over full regression", leads["full logistic"], "+.1f")}, and over an untuned forest {page.number("new, lead over forest", leads["forest"], "+.1f")}.
 """)
 
 # %% tags=["remove-input"]

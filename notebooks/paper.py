@@ -344,7 +344,7 @@ Where it did not, they copied {number("copied well, black box needed")}. An outl
 # cuts and knots, with both ends of a slope. They are *distinct* numbers: a repeated knot of an outline or of MARS counts once.
 # We read each method's curve at a given length by interpolation, take an unexplained share as at least a thousandth, and average its ratios geometrically.
 #
-# Misleading lines are counted at 8 and 16 lines, leaving out an outline's headings. For this, each rival but RuleFit is fitted once, and a term of MARS counts by the share of its hinges that mislead.
+# Misleading lines are counted at 8 and 16 lines, leaving out an outline's headings. RuleFit is not in this test. The other rivals are fitted once for it, and a term of MARS counts by the share of its hinges that mislead.
 # *Skill* is R² against the true labels, also for a probability. We say that a data set *needs a black box* if the black boxes' skill is more than 0.05 above a linear model's.
 #
 # In a second experiment, 100 training rows keep their label, on three splits of each data set. A numeric target is cut at its median. The taught outline has eight lines. Its untaught rivals are MARS, a sparse logistic regression,
@@ -414,7 +414,7 @@ page.say(f"""
 Only {number("new, tables that need a black box")} data sets need a black box. There the copy keeps {number("new, skill, copy where needed")} of the skill, and the linear model {number("new, skill, linear where needed")}.
 They are too few to confirm or refute that their models are harder to read.
 
-**With few labels, the teacher helps.** The taught outline beats every untaught rival of its size, and leads a random forest by {number("new, lead over forest")} points. But a sparse logistic regression with the same teacher is only
+**With few labels, the teacher helps.** The taught outline beats every untaught rival of its size, and leads an untuned random forest by {number("new, lead over forest")} points. But a sparse logistic regression with the same teacher is only
 {number("new, lead over taught regression")} points behind. And the lead over a plain logistic regression on all columns is {number("new, lead over full regression")}.
 This supports distillation from few labels. It says little for the outline as the student.
 """)
